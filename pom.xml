@@ -30,6 +30,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <slf4j.version>2.0.20</slf4j.version>
+    <google-java-format.version>1.28.0</google-java-format.version>
     <nullaway.jspecify>true</nullaway.jspecify>
   </properties>
 
@@ -229,11 +230,6 @@
           <artifactId>exec-maven-plugin</artifactId>
           <version>3.6.4</version>
         </plugin>
-        <plugin>
-          <groupId>org.codehaus.mojo</groupId>
-          <artifactId>build-helper-maven-plugin</artifactId>
-          <version>3.6.2</version>
-        </plugin>
       </plugins>
     </pluginManagement>
     <plugins>
@@ -294,6 +290,10 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <!-- javac stops at the first class with a warning. Set this to false to list them all. -->
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <!-- Each tool is at its last version that runs on JDK 17. -->
       <build>
         <plugins>
@@ -303,7 +303,6 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <failOnWarning>true</failOnWarning>
                   <!-- Error Prone runs inside Maven's JVM, which .mvn/jvm.config opens for it. -->
                   <compilerArgs>
                     <arg>-Xlint:cast,deprecation,divzero,empty,fallthrough,finally,overrides,rawtypes,removal,static,unchecked</arg>
@@ -338,7 +337,7 @@
                   <include>src/*/java/**/*.java</include>
                 </includes>
                 <googleJavaFormat>
-                  <version>1.28.0</version>
+                  <version>${google-java-format.version}</version>
                 </googleJavaFormat>
               </java>
             </configuration>
@@ -378,6 +377,38 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+
+    <profile>
+      <!-- Spotless accepts nothing older there. -->
+      <id>jdk-25</id>
+      <activation>
+        <jdk>[25,)</jdk>
+      </activation>
+      <properties>
+        <google-java-format.version>1.30.0</google-java-format.version>
+      </properties>
+    </profile>
+
+    <!-- These compilers hide type annotations in class files, and NullAway's JSpecify mode refuses
+         to run on them. Its plain mode, which leaves generics unchecked, still does. -->
+    <profile>
+      <id>early-jdk-17</id>
+      <activation>
+        <jdk>[17,17.0.19)</jdk>
+      </activation>
+      <properties>
+        <nullaway.jspecify>false</nullaway.jspecify>
+      </properties>
+    </profile>
+    <profile>
+      <id>early-jdk-21</id>
+      <activation>
+        <jdk>[18,21.0.8)</jdk>
+      </activation>
+      <properties>
+        <nullaway.jspecify>false</nullaway.jspecify>
+      </properties>
     </profile>
   </profiles>
 </project>
