@@ -1,0 +1,100 @@
+package dev.hindsight.store.codec;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.hindsight.store.Image;
+import java.io.IOException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Reads what {@link Encoder} wrote. Malformed input is an IOException, never data. */
+public final class Decoder {
+  private static final int MAX_COLUMNS = 1 << 15;
+
+  private final byte[] bytes;
+  private int position;
+
+  /** The two sides of a change; at least one is present. */
+  public record Images(@Nullable Image before, @Nullable Image after) {}
+
+  public Decoder(byte[] bytes) {
+    this.bytes = bytes;
+  }
+
+  public boolean hasMore() {
+    return position < bytes.length;
+  }
+
+  public long number() throws IOException {
+    long value = 0;
+    for (int shift = 0; shift < Long.SIZE && hasMore(); shift += 7) {
+      byte next = bytes[position++];
+      value |= (next & 0x7FL) << shift;
+      if (next >= 0) {
+        return value;
+      }
+    }
+    throw malformed();
+  }
+
+  public int count() throws IOException {
+    long value = number();
+    if (value < 0 || value > Integer.MAX_VALUE) {
+      throw malformed();
+    }
+    return (int) value;
+  }
+
+  public byte @Nullable [] bytes() throws IOException {
+    return value(count());
+  }
+
+  public @Nullable String text() throws IOException {
+    byte[] value = bytes();
+    return value == null ? null : new String(value, UTF_8);
+  }
+
+  public Images images() throws IOException {
+    int sides = count();
+    int width = count();
+    if (sides < 1 || sides > 3 || width > MAX_COLUMNS) {
+      throw malformed();
+    }
+    Image before = (sides & Encoder.HAS_BEFORE) == 0 ? null : image(width, null);
+    return new Images(before, (sides & Encoder.HAS_AFTER) == 0 ? null : image(width, before));
+  }
+
+  /** Steps over what {@link #images} would read. */
+  public void skipImages() throws IOException {
+    int values = Integer.bitCount(count()) * count();
+    for (int i = 0; i < values; i++) {
+      int length = Math.max(0, count() - Encoder.LENGTH_OFFSET);
+      position += length;
+    }
+  }
+
+  private Image image(int width, @Nullable Image before) throws IOException {
+    byte[] @Nullable [] values = new byte[width][];
+    for (int i = 0; i < width; i++) {
+      int header = count();
+      values[i] = header == Encoder.UNCHANGED && before != null ? before.get(i) : value(header);
+    }
+    return new Image(values);
+  }
+
+  private byte @Nullable [] value(int header) throws IOException {
+    if (header == Encoder.NULL) {
+      return null;
+    }
+    int length = header - Encoder.LENGTH_OFFSET;
+    if (length < 0 || length > bytes.length - position) {
+      throw malformed();
+    }
+    position += length;
+    return Arrays.copyOfRange(bytes, position - length, position);
+  }
+
+  private IOException malformed() {
+    return new IOException("Malformed change data at byte " + position);
+  }
+}

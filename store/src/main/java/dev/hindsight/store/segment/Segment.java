@@ -1,0 +1,243 @@
+package dev.hindsight.store.segment;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.store.Change;
+import dev.hindsight.store.KeyHash;
+import dev.hindsight.store.LogPosition;
+import dev.hindsight.store.chronicle.BlockFile;
+import dev.hindsight.store.codec.ChangeWriter;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A stretch of every change table, in one Chronicle Map. Its keys are:
+ *
+ * <pre>
+ * table &lt;&lt; 32 | page   a page of about 8 KB of that table's changes
+ * 1 &lt;&lt; 62 + bucket     a bucket of the key index, once sealed
+ * </pre>
+ *
+ * <p>A segment counts after a restart only if its manifest exists, which sealing writes last. An
+ * unsealed one is never recovered: the log refills it. One thread writes, any may read.
+ */
+public final class Segment {
+  private static final Logger LOG = LoggerFactory.getLogger(Segment.class);
+  private static final int PAGE_BYTES = 8 * 1024;
+  private static final int MAX_TABLES = 1024;
+  private static final int MAX_POSTINGS = 1 << 20;
+
+  private final Path path;
+  private final BlockFile file;
+  private final long capacity;
+  private final KeyIndex keys;
+  private final Map<Integer, Pages> tables;
+  private final Map<Integer, ChangeWriter> openPages = new HashMap<>();
+  private LogPosition end;
+  private long lastLsn;
+  private long used;
+  private boolean sealed;
+  private int users = 1;
+  private boolean doomed;
+
+  private Segment(Path path, BlockFile file, long capacity, Manifest manifest, KeyIndex keys) {
+    this.path = path;
+    this.file = file;
+    this.capacity = capacity;
+    this.keys = keys;
+    this.tables = manifest.tables();
+    this.end = manifest.end();
+    this.lastLsn = manifest.lastLsn();
+  }
+
+  /** What a log block takes once it is split into pages and indexed. */
+  public record Demand(long bytes, int tables) {
+    public static Demand of(List<Change> changes, int encodedBytes) {
+      Set<Integer> tables = new HashSet<>();
+      changes.forEach(change -> tables.add(change.layout().table()));
+      // A change may repeat its LSN on its table's page.
+      return new Demand(
+          encodedBytes * 9L / 8
+              + changes.size() * (KeyIndex.POSTING_BYTES + 8L)
+              + tables.size() * 256L,
+          tables.size());
+    }
+  }
+
+  public static Segment create(Path path, long preferredBytes, Demand first) throws IOException {
+    long capacity = Math.max(preferredBytes, first.bytes() + first.bytes() / 8);
+    KeyIndex keys = KeyIndex.growing(capacity);
+    int entries =
+        (int) (capacity / PAGE_BYTES) + keys.buckets() + Math.max(MAX_TABLES, first.tables());
+    BlockFile file = BlockFile.create(path, capacity, entries);
+    return new Segment(
+        path,
+        file,
+        capacity,
+        new Manifest(LogPosition.START, 0, keys.buckets(), new HashMap<>()),
+        keys);
+  }
+
+  public static Segment open(Path path) throws IOException {
+    Manifest manifest = Manifest.read(Manifest.beside(path));
+    Segment segment =
+        new Segment(path, BlockFile.open(path), 0, manifest, KeyIndex.stored(manifest.buckets()));
+    segment.sealed = true;
+    return segment;
+  }
+
+  public static boolean isSealed(Path path) {
+    return Files.exists(Manifest.beside(path));
+  }
+
+  public synchronized boolean hasRoomFor(Demand demand) {
+    return !sealed
+        && used + demand.bytes() <= capacity
+        && tables.size() + demand.tables() <= MAX_TABLES
+        && keys.size() < MAX_POSTINGS;
+  }
+
+  public synchronized LogPosition end() {
+    return end;
+  }
+
+  public synchronized long lastLsn() {
+    return lastLsn;
+  }
+
+  public synchronized boolean holdsChangesBelow(long lsn) {
+    return tables.values().stream().anyMatch(pages -> pages.firstAfter(lsn - 1) > 0);
+  }
+
+  public synchronized void append(List<Change> changes, LogPosition newEnd) throws IOException {
+    Set<Integer> touched = new HashSet<>();
+    for (Change change : changes) {
+      int table = change.layout().table();
+      Pages pages = tables.computeIfAbsent(table, id -> new Pages());
+      ChangeWriter page = openPages.get(table);
+      if (page == null) {
+        page = new ChangeWriter();
+        openPages.put(table, page);
+        pages.startPage(change.lsn());
+      }
+      used -= page.size();
+      page.add(change);
+      used += page.size();
+      pages.extendLastPage(change.lsn());
+      lastLsn = change.lsn();
+      if (!change.layout().key().isEmpty()) {
+        keys.add(table, KeyHash.of(change.image(), change.layout().key()), pages.count() - 1);
+        if (!KeyHash.isAscii(change.image(), change.layout().key())) {
+          keys.add(table, KeyHash.NOT_ASCII, pages.count() - 1);
+        }
+        used += KeyIndex.POSTING_BYTES;
+      }
+      if (page.size() >= PAGE_BYTES) {
+        storeOpenPage(table);
+        openPages.remove(table);
+      } else {
+        touched.add(table);
+      }
+    }
+    for (int table : touched) {
+      storeOpenPage(table);
+    }
+    end = newEnd;
+  }
+
+  private void storeOpenPage(int table) throws IOException {
+    ChangeWriter page = openPages.get(table);
+    if (page != null) {
+      file.put(pageKey(table, requireNonNull(tables.get(table)).count() - 1), page.toArray());
+    }
+  }
+
+  public synchronized void seal() throws IOException {
+    if (!sealed) {
+      keys.moveTo(file);
+      file.force();
+      new Manifest(end, lastLsn, keys.buckets(), tables).write(Manifest.beside(path));
+      openPages.clear();
+      sealed = true;
+    }
+  }
+
+  /** The pages that may hold the table's changes in the range. */
+  public synchronized BitSet pages(int table, long from, long to) {
+    BitSet found = new BitSet();
+    Pages pages = tables.get(table);
+    if (pages != null && pages.firstReaching(from) < pages.firstAfter(to)) {
+      found.set(pages.firstReaching(from), pages.firstAfter(to));
+    }
+    return found;
+  }
+
+  /** The pages that may hold the table's changes in the range for one key. */
+  public synchronized BitSet pages(int table, long from, long to, KeyHash.Probe key)
+      throws IOException {
+    BitSet found = pages(table, from, to);
+    if (!found.isEmpty()) {
+      BitSet withKey = new BitSet();
+      keys.find(file, table, key.hash(), withKey);
+      if (key.loose()) {
+        keys.find(file, table, KeyHash.NOT_ASCII, withKey);
+      }
+      found.and(withKey);
+    }
+    return found;
+  }
+
+  public byte[] read(int table, int page) throws IOException {
+    return required(file, pageKey(table, page));
+  }
+
+  static byte[] required(BlockFile file, long key) throws IOException {
+    byte[] value = file.get(key);
+    if (value == null) {
+      throw new IOException("A store file is damaged: an entry is missing");
+    }
+    return value;
+  }
+
+  private static long pageKey(int table, int page) {
+    return (long) table << 32 | page;
+  }
+
+  /** Keeps the file readable until the matching {@link #release}, whatever cleanup does. */
+  public synchronized void retain() {
+    users++;
+  }
+
+  public synchronized void release() {
+    if (--users == 0) {
+      file.close();
+      if (doomed || !sealed) {
+        delete(path);
+      }
+    }
+  }
+
+  /** Gives up the store's own hold; the file goes when its last reader is done. */
+  public synchronized void discard() {
+    doomed = true;
+    delete(Manifest.beside(path));
+    release();
+  }
+
+  private static void delete(Path path) {
+    try {
+      Files.deleteIfExists(path);
+    } catch (IOException e) {
+      LOG.warn("Cannot delete {}", path, e);
+    }
+  }
+}
