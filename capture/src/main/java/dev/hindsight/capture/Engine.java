@@ -1,0 +1,259 @@
+package dev.hindsight.capture;
+
+import dev.hindsight.capture.catalog.Config;
+import dev.hindsight.capture.dialect.Dialect;
+import dev.hindsight.capture.dialect.Site;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.log.Committed;
+import dev.hindsight.capture.log.Diagnostics;
+import dev.hindsight.capture.log.LogTables;
+import dev.hindsight.capture.log.Materializer;
+import dev.hindsight.capture.log.Numberer;
+import dev.hindsight.capture.log.Pump;
+import dev.hindsight.capture.log.Ring;
+import dev.hindsight.capture.log.TransactionBuffer;
+import dev.hindsight.store.codec.LogBlock;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Capture for one database in this process: its ring, its jobs and its store. Thread-safe. */
+public final class Engine {
+  private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
+
+  /** The settings as last read, which may be that there are none. */
+  record Known(@Nullable Config config) {}
+
+  private final Dialect dialect;
+  private final LogTables tables;
+  private final Materializer materializer;
+  private final Diagnostics diagnostics;
+  private final Pump pump;
+  private final JobConnection jobConnection;
+  private final CleanupJob cleanupJob = new CleanupJob(this);
+  private final Ring ring;
+  private final Future<?> cleanupSchedule;
+  private final AtomicReference<@Nullable Known> known = new AtomicReference<>();
+
+  Engine(Dialect dialect, @Nullable Path store) {
+    this.dialect = dialect;
+    this.tables = new LogTables(dialect.log());
+    this.materializer = new Materializer(tables, StoreLocation.of(dialect.site(), store));
+    this.diagnostics = new Diagnostics(dialect.site().name());
+    this.pump = new Pump(tables, materializer, diagnostics);
+    this.jobConnection = new JobConnection(dialect.access());
+    this.ring =
+        new Ring(
+            "cdc." + Errors.printable(dialect.site().name()) + "_capture",
+            new CaptureJob(this, jobConnection));
+    this.cleanupSchedule =
+        Engines.SCHEDULER.scheduleWithFixedDelay(
+            cleanupJob::schedule,
+            CleanupJob.FIRST_RUN_SECONDS,
+            CleanupJob.PERIOD_SECONDS,
+            TimeUnit.SECONDS);
+  }
+
+  public Dialect dialect() {
+    return dialect;
+  }
+
+  public Diagnostics diagnostics() {
+    return diagnostics;
+  }
+
+  public LogTables tables() {
+    return tables;
+  }
+
+  Materializer materializer() {
+    return materializer;
+  }
+
+  Pump pump() {
+    return pump;
+  }
+
+  CleanupJob cleanupJob() {
+    return cleanupJob;
+  }
+
+  boolean hasJobConnection() {
+    return dialect.site().kind() != Site.Kind.SINGLE_WRITER;
+  }
+
+  JobConnection jobConnection() {
+    return jobConnection;
+  }
+
+  void offer(String user, Connector connector) {
+    jobConnection.offer(user, connector);
+  }
+
+  void reconsiderRights() {
+    jobConnection.reconsider();
+  }
+
+  /** The settings as last read, at most about a second ago; null if the database is not enabled. */
+  public @Nullable Config config() {
+    Known current = known.get();
+    return current == null ? null : current.config();
+  }
+
+  boolean knowsConfig() {
+    return known.get() != null;
+  }
+
+  void forgetConfig() {
+    known.set(null);
+  }
+
+  /** Reads the settings on a connection that sees the latest commits and has not changed them. */
+  @Nullable Config reloadConfig(Connection connection) throws SQLException {
+    Known before = known.get();
+    Config config = tables.readConfig(connection);
+    Config old = before == null ? null : before.config();
+    // What somebody adopted during the read may be newer.
+    if ((before == null || !Objects.equals(old, config))
+        && known.compareAndSet(before, new Known(config))) {
+      changed(old, config);
+    }
+    return config;
+  }
+
+  /** Takes settings that this process has just committed. */
+  void adopt(@Nullable Config config) {
+    Known before = known.getAndSet(new Known(config));
+    changed(before == null ? null : before.config(), config);
+  }
+
+  private void changed(@Nullable Config old, @Nullable Config now) {
+    jobConnection.reconsider();
+    if (old != null && now == null) {
+      deleteStore();
+    }
+  }
+
+  /** For a single writer, whose commits clean the log but cannot wait for the store. */
+  void dropExpiredFromStore() {
+    try {
+      materializer.dropBelow(tables.lastKnownFloor());
+    } catch (IOException e) {
+      diagnostics.failed("Cleaning up", e);
+    }
+  }
+
+  void deleteStore() {
+    try {
+      materializer.delete();
+    } catch (IOException e) {
+      diagnostics.failed("Deleting the store", e);
+    }
+  }
+
+  /** Tells the capture job of a commit. This never waits, and cannot fail. */
+  void publish(Committed committed) {
+    if (!ring.offer(committed, committed.size())) {
+      ring.offer(new Committed(0, List.of()), 0);
+    }
+  }
+
+  /** Hands over blocks that a single writer's commit has numbered. */
+  void publish(Numberer.Round round) {
+    diagnostics.scanned(Instant.now(), round);
+    ring.offer(
+        new CaptureJob.Numbered(round.blocks()),
+        round.blocks().stream().mapToInt(LogBlock::size).sum());
+  }
+
+  /** Queues work for the jobs' connection; a failure goes to the diagnostics. */
+  void post(String doing, JobConnection.Work work) {
+    CompletableFuture<Boolean> done = new CompletableFuture<>();
+    done.exceptionally(
+        failure -> {
+          diagnostics.failed(doing, failure);
+          return false;
+        });
+    ring.offer(new CaptureJob.Request(work, done), 0);
+  }
+
+  /** Runs work on the jobs' connection, behind all that is on the ring. */
+  void await(JobConnection.Work work, Wait wait) throws SQLException {
+    CompletableFuture<Boolean> done = new CompletableFuture<>();
+    try {
+      while (!ring.offer(new CaptureJob.Request(work, done), 0)) {
+        ring.hurry();
+        wait.poll(done);
+      }
+      ring.hurry();
+      while (!wait.poll(done)) {
+        ring.hurry();
+      }
+      if (!done.join()) {
+        throw new SQLException(
+            "The connection was closed while its statement waited for the capture job", "08003");
+      }
+    } finally {
+      done.cancel(false);
+    }
+  }
+
+  /** Follows outside schema changes, on a connection of the owner's that is in no transaction. */
+  void followSchema(Connection connection) throws SQLException {
+    if (dialect.log().isReadOnly(connection)) {
+      return;
+    }
+    TransactionBuffer buffer = new TransactionBuffer(connection, dialect.log());
+    Tracker tracker =
+        new Tracker(
+            connection,
+            dialect,
+            tables,
+            buffer,
+            dialect.schema().isTransactional() ? config -> {} : this::adopt);
+    Action follow =
+        () ->
+            dialect
+                .schema()
+                .impatiently(
+                    connection,
+                    () -> dialect.schema().exclusively(connection, () -> tracker.follow(null)));
+    if (dialect.schema().isTransactional()) {
+      dialect.log().transaction(connection, follow);
+    } else {
+      follow.run();
+    }
+    reloadConfig(connection);
+  }
+
+  void stop() {
+    cleanupSchedule.cancel(false);
+    ring.stop();
+    ring.hurry();
+  }
+
+  void stopped() {
+    try {
+      materializer.close();
+      if (dialect.site().inMemory()) {
+        materializer.delete();
+      }
+    } catch (IOException e) {
+      LOG.warn("Cannot close the store", e);
+    }
+  }
+}

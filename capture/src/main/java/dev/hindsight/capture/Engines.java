@@ -1,0 +1,90 @@
+package dev.hindsight.capture;
+
+import dev.hindsight.capture.dialect.Dialect;
+import dev.hindsight.capture.dialect.Site;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** The engines of this process, one for each database that has connections. */
+final class Engines {
+  /** An application without a pool closes its only connection all the time. */
+  private static final long LINGER_MILLIS = 1500;
+
+  private static final Map<String, Engine> RUNNING = new HashMap<>();
+  private static final Map<Engine, Integer> USERS = new HashMap<>();
+  private static final Map<Engine, Future<?>> STOPPING = new HashMap<>();
+  static final ScheduledThreadPoolExecutor SCHEDULER = scheduler();
+
+  private Engines() {}
+
+  private static ScheduledThreadPoolExecutor scheduler() {
+    ScheduledThreadPoolExecutor scheduler =
+        new ScheduledThreadPoolExecutor(
+            1,
+            task -> {
+              Thread thread = new Thread(null, task, "hindsight-scheduler", 0, false);
+              thread.setDaemon(true);
+              return thread;
+            });
+    scheduler.setRemoveOnCancelPolicy(true);
+    scheduler.setKeepAliveTime(2, TimeUnit.SECONDS);
+    scheduler.allowCoreThreadTimeOut(true);
+    return scheduler;
+  }
+
+  /** The database's engine, which has one more user until {@link #release}. */
+  static synchronized Engine acquire(Dialect dialect, Options options) {
+    Engine engine =
+        RUNNING.computeIfAbsent(dialect.site().key(), key -> new Engine(dialect, options.store()));
+    Future<?> stop = STOPPING.remove(engine);
+    if (stop != null) {
+      stop.cancel(false);
+    }
+    // While nobody was connected, the database may have been dropped and made again.
+    if (USERS.merge(engine, 1, Integer::sum) == 1 && !engine.jobConnection().hasOpenPool()) {
+      engine.forgetConfig();
+    }
+    return engine;
+  }
+
+  static void release(Engine engine) {
+    synchronized (Engines.class) {
+      if (USERS.compute(engine, (key, users) -> users == null || users == 1 ? null : users - 1)
+          != null) {
+        return;
+      }
+      scheduleStop(engine);
+      if (engine.dialect().site().kind() == Site.Kind.SERVER
+          || engine.jobConnection().hasOpenPool()) {
+        return;
+      }
+      engine.jobConnection().forgetUsers();
+    }
+    // An embedded database closes with its last connection, and its file may be moved at once.
+    engine.jobConnection().disconnectWhenIdle();
+    if (engine.dialect().site().inMemory()) {
+      engine.deleteStore();
+    }
+  }
+
+  private static void scheduleStop(Engine engine) {
+    STOPPING.put(
+        engine,
+        SCHEDULER.schedule(() -> stopIfUnused(engine), LINGER_MILLIS, TimeUnit.MILLISECONDS));
+  }
+
+  private static synchronized void stopIfUnused(Engine engine) {
+    if (STOPPING.remove(engine) == null) {
+      return;
+    }
+    if (engine.jobConnection().hasOpenPool()) {
+      scheduleStop(engine);
+    } else {
+      RUNNING.remove(engine.dialect().site().key());
+      engine.stop();
+    }
+  }
+}

@@ -1,0 +1,458 @@
+package dev.hindsight.capture;
+
+import dev.hindsight.capture.catalog.Config;
+import dev.hindsight.capture.dialect.Dialect;
+import dev.hindsight.capture.dialect.Dialects;
+import dev.hindsight.capture.dialect.Recorder;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Call;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.log.Label;
+import dev.hindsight.capture.log.TransactionBuffer;
+import dev.hindsight.capture.sql.Fragment;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Capture for one connection. Every statement and every end of a transaction passes through here,
+ * one at a time.
+ */
+public final class Session {
+  private final Connection connection;
+  private final Engine engine;
+  private final Labels labels;
+  private final Recorder recorder;
+  private final Transactions transactions;
+  private final Writes writes;
+  private final Management management;
+  private final Reading reading;
+  private final AtomicLong lastLsn = new AtomicLong();
+  private final ReentrantLock lock = new ReentrantLock();
+  private final AtomicBoolean closed = new AtomicBoolean();
+
+  private Session(Connection connection, Engine engine, Connector connector, Options options)
+      throws SQLException {
+    this.connection = connection;
+    this.engine = engine;
+    this.labels = new Labels(options.application());
+    TransactionBuffer buffer = new TransactionBuffer(connection, engine.dialect().log());
+    this.recorder = engine.dialect().recorder(connection, new Host(buffer, connector));
+    this.transactions = new Transactions(connection, engine, recorder, buffer, labels);
+    this.writes =
+        new Writes(
+            connection,
+            engine.dialect(),
+            recorder,
+            transactions,
+            () -> locked(transactions::finishDeferred));
+    this.management = new Management(connection, engine, recorder, transactions, buffer);
+    this.reading = new Reading(connection, connector, engine, recorder, transactions);
+  }
+
+  /**
+   * Starts capturing on a vendor's connection; null if its database is not one that Hindsight
+   * knows.
+   */
+  public static @Nullable Session open(Connection connection, Connector connector, Options options)
+      throws SQLException {
+    Dialect dialect = Dialects.of(connection);
+    if (dialect == null) {
+      if (options.asksForAnything()) {
+        throw unsupported(connection);
+      }
+      return null;
+    }
+    Engine engine = Engines.acquire(dialect, options);
+    try {
+      Session session = new Session(connection, engine, connector, options);
+      engine.offer(String.valueOf(connection.getMetaData().getUserName()), connector);
+      session.management.start(options);
+      session.recorder.start();
+      return session;
+    } catch (SQLException | RuntimeException e) {
+      Engines.release(engine);
+      throw e;
+    }
+  }
+
+  /** The error for asking for capture where {@link #open} gave no session. */
+  public static SQLException unsupported(Connection connection) throws SQLException {
+    String product = connection.getMetaData().getDatabaseProductName();
+    return Errors.refusal(
+        product.equals("MariaDB")
+            ? "Cannot capture changes while no database is selected. Name one in the URL."
+            : "Cannot capture changes on "
+                + product
+                + ". Hindsight supports "
+                + Dialects.SUPPORTED
+                + ".");
+  }
+
+  public Engine engine() {
+    return engine;
+  }
+
+  public Dialect dialect() {
+    return engine.dialect();
+  }
+
+  /** The vendor's connection, for Hindsight's own statements. */
+  public Connection connection() {
+    return connection;
+  }
+
+  public Reading reading() {
+    return reading;
+  }
+
+  /** The random id by which {@code cdc.transactions} knows this connection. */
+  public String id() {
+    return labels.session();
+  }
+
+  /** The last transaction of this connection's that has been looked up; 0 at first. */
+  public AtomicLong lastLsn() {
+    return lastLsn;
+  }
+
+  /** Runs a statement of Hindsight's that is recorded like one of the application's. */
+  public void run(Fragment sql) throws SQLException {
+    execute(plan(sql.text()), () -> sql.update(connection));
+  }
+
+  public void run(String sql) throws SQLException {
+    execute(plan(sql), () -> Jdbc.run(connection, sql));
+  }
+
+  public Plan plan(String sql) throws SQLException {
+    return Plan.of(sql, recorder.syntax());
+  }
+
+  public Recorder.Scripts scripts() throws SQLException {
+    return recorder.scripts();
+  }
+
+  /** Whether the statements of a script must be run one by one. */
+  public boolean splits(Plan script) throws SQLException {
+    Recorder.Scripts scripts = scripts();
+    return script.usesCdc()
+        || scripts == Recorder.Scripts.FIRST_ONLY
+        || (scripts == Recorder.Scripts.FIRST_RESULT
+            ? transactions.config() != null
+            : scripts != Recorder.Scripts.NONE && splitsBatch(script));
+  }
+
+  /** Whether the statements of a batch must be run one by one. */
+  public boolean splitsBatch(Plan batch) {
+    return batch.usesCdc()
+        || ((transactions.config() != null || management.expectsTables()) && !isOnlyData(batch));
+  }
+
+  private static boolean isOnlyData(Plan script) {
+    return script.statements().stream()
+        .allMatch(part -> part.has(Kind.READ, Kind.WRITE, Kind.ROUTINE));
+  }
+
+  public void execute(Plan plan, Execution execution) throws SQLException {
+    lock.lock();
+    try {
+      if (plan.kind() != Kind.READ && plan.kind() != Kind.WRITE) {
+        transactions.finishDeferred();
+      }
+      switch (plan.kind()) {
+        case READ, WRITE, ROUTINE -> writes.run(plan, execution);
+        case TRUNCATE -> writes.truncate(plan, execution);
+        case DDL -> management.ddl(plan, execution, () -> control(plan, execution));
+        case COMMIT -> transactions.commit(() -> control(plan, execution), false);
+        case ROLLBACK -> transactions.rollback(() -> control(plan, execution));
+        case ROLLBACK_TO_SAVEPOINT -> transactions.rollbackToSavepoint(execution::run);
+        default -> other(plan, execution);
+      }
+    } catch (SQLException e) {
+      ((Action)
+              () ->
+                  transactions.notice(
+                      plan.has(Kind.ROUTINE, Kind.DDL) || !recorder.inTransaction()))
+          .after(e);
+      throw e;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void other(Plan plan, Execution execution) throws SQLException {
+    if (plan.kind() == Kind.SCRIPT && isOnlyData(plan)) {
+      writes.run(plan, execution);
+      return;
+    }
+    transactions.flush();
+    control(plan, execution);
+    transactions.notice(true);
+    reading.numberLeftovers(plan);
+  }
+
+  private void control(Plan plan, Execution execution) throws SQLException {
+    recorder.beforeControl(plan);
+    try {
+      if ((plan.kind() == Kind.DDL || plan.kind() == Kind.OTHER) && recorder.watches(plan)) {
+        writes.run(plan, execution);
+      } else {
+        execution.run();
+      }
+    } catch (SQLException e) {
+      ((Action) () -> recorder.afterControl(plan, false)).after(e);
+      throw e;
+    }
+    recorder.afterControl(plan, true);
+  }
+
+  /** Runs the work so that its statements commit together if each would commit by itself. */
+  public void atomically(Action work) throws SQLException {
+    locked(() -> transactions.atomically(work));
+  }
+
+  /** Runs a change to the settings, alone on the connection. */
+  public void manage(String what, Management.Work work) throws SQLException {
+    locked(() -> management.run(what, work));
+  }
+
+  /**
+   * Runs Hindsight's own statements, which leave the counts that the application can ask for alone.
+   */
+  public void quietly(Action work) throws SQLException {
+    locked(() -> recorder.quietly(work));
+  }
+
+  /** Prepares a statement, which a database may check against capture's own parts. */
+  public <T> T prepare(Call<T> vendor) throws SQLException {
+    try {
+      return vendor.call();
+    } catch (SQLException e) {
+      if (recorder.mendedForPrepare(e)) {
+        return vendor.call();
+      }
+      throw e;
+    }
+  }
+
+  public void commit(Action vendor) throws SQLException {
+    locked(
+        () -> {
+          // In autocommit mode the vendor may refuse, and so decides by itself.
+          if (connection.getAutoCommit()) {
+            mayCommit(vendor);
+          } else {
+            transactions.commit(vendor, true);
+          }
+        });
+  }
+
+  public void rollback(Action vendor) throws SQLException {
+    locked(() -> transactions.rollback(vendor));
+  }
+
+  public void rollbackToSavepoint(Action vendor) throws SQLException {
+    locked(() -> transactions.rollbackToSavepoint(vendor));
+  }
+
+  public void setAutoCommit(boolean on) throws SQLException {
+    locked(
+        () -> {
+          if (on == connection.getAutoCommit()) {
+            connection.setAutoCommit(on);
+          } else if (on) {
+            transactions.commit(() -> connection.setAutoCommit(true), false);
+          } else {
+            transactions.finishDeferred();
+            connection.setAutoCommit(false);
+          }
+        });
+  }
+
+  /** Runs a vendor's method that sets a savepoint, or that may commit. */
+  public void mayCommit(Action vendor) throws SQLException {
+    locked(
+        () -> {
+          transactions.flush();
+          try {
+            vendor.run();
+          } finally {
+            recorder.sessionMayHaveChanged();
+          }
+          transactions.notice(true);
+        });
+  }
+
+  /** The steps of a transaction that a transaction manager runs. */
+  public enum Branch {
+    STARTING,
+    RESUMING,
+    ENDING,
+    FINISHED
+  }
+
+  /** Follows such a transaction. Between its start and its finish, nothing stays buffered. */
+  public void branch(Branch step) throws SQLException {
+    if (closed.get()) {
+      return;
+    }
+    locked(
+        () -> {
+          if (step == Branch.ENDING) {
+            transactions.commit(() -> {}, false);
+          } else if (step != Branch.RESUMING) {
+            transactions.ended(true);
+            recorder.sessionMayHaveChanged();
+          }
+          writes.flushEagerly(step != Branch.FINISHED);
+        });
+  }
+
+  /**
+   * Puts further settings in force, as when a data source wraps a connection that captures already.
+   */
+  public void apply(Options options) throws SQLException {
+    locked(() -> management.start(options));
+  }
+
+  /** The application is about to get the vendor's connection, on which it can commit unseen. */
+  public void expose() throws SQLException {
+    locked(
+        () -> {
+          recorder.expose();
+          transactions.flush();
+          writes.expose();
+        });
+  }
+
+  /** Labels this connection's current or next transaction. */
+  public void setContext(Context context) throws SQLException {
+    locked(() -> labels.set(context));
+  }
+
+  public void setApplication(@Nullable String name) {
+    labels.application(name);
+  }
+
+  /** Ends capture, and closes the connection by the given action even if that fails. */
+  public void close(Action vendor) throws SQLException {
+    if (!closed.compareAndSet(false, true)) {
+      vendor.run();
+      return;
+    }
+    // Another thread may close a connection in order to end a statement that is running on it.
+    boolean idle = lock.tryLock();
+    try {
+      if (idle && !connection.isClosed()) {
+        leave();
+      }
+    } finally {
+      if (idle) {
+        lock.unlock();
+      }
+      try {
+        vendor.run();
+      } finally {
+        Engines.release(engine);
+      }
+    }
+  }
+
+  /** A pool may hand the open transaction on, so the buffer goes where it shares its fate. */
+  private void leave() throws SQLException {
+    transactions.finishDeferred();
+    try {
+      transactions.flush();
+      recorder.close();
+    } catch (SQLException e) {
+      LoggerFactory.getLogger(Session.class)
+          .debug("Rolling back a connection that could not be left in order", e);
+      ((Action) connection::rollback).after(e);
+    }
+  }
+
+  /** Lets go of the engine without touching the connection. */
+  public void abandon() {
+    if (closed.compareAndSet(false, true)) {
+      Engines.release(engine);
+    }
+  }
+
+  private void locked(Action work) throws SQLException {
+    lock.lock();
+    try {
+      work.run();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private final class Host implements Recorder.Host {
+    private final TransactionBuffer buffer;
+
+    private final Connector connector;
+
+    Host(TransactionBuffer buffer, Connector connector) {
+      this.buffer = buffer;
+      this.connector = connector;
+    }
+
+    @Override
+    public @Nullable Connection connect() throws SQLException {
+      return connector.isPooled() ? null : connector.open();
+    }
+
+    @Override
+    public @Nullable Config config() {
+      return transactions.config();
+    }
+
+    @Override
+    public @Nullable Config reloadConfig() throws SQLException {
+      return transactions.reloadConfig();
+    }
+
+    @Override
+    public Label label(@Nullable Plan statement) {
+      return labels.of(statement);
+    }
+
+    @Override
+    public boolean hasContext() {
+      return labels.hasContext();
+    }
+
+    @Override
+    public TransactionBuffer buffer() {
+      return buffer;
+    }
+
+    @Override
+    public void followSchema() throws SQLException {
+      management.follow(null);
+    }
+
+    @Override
+    public void followSchemaElsewhere() throws SQLException {
+      // A database without a second connection has no outside to be changed from.
+      if (!engine.hasJobConnection()) {
+        return;
+      }
+      engine.await(
+          (jobs, rights) -> {
+            if (rights == JobConnection.Rights.OWNER) {
+              engine.followSchema(jobs);
+            }
+          },
+          Wait.standard());
+    }
+  }
+}

@@ -1,0 +1,172 @@
+package dev.hindsight.capture;
+
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.dialect.Dialect;
+import dev.hindsight.capture.dialect.DirectWrite;
+import dev.hindsight.capture.dialect.Recorder;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Runs the statements that may change rows, so that each change is recorded or does not commit. */
+final class Writes {
+  private final Connection connection;
+  private final Dialect dialect;
+  private final Recorder recorder;
+  private final Transactions transactions;
+  private final Action finishDeferred;
+  private boolean external;
+  private boolean exposed;
+
+  Writes(
+      Connection connection,
+      Dialect dialect,
+      Recorder recorder,
+      Transactions transactions,
+      Action finishDeferred) {
+    this.finishDeferred = finishDeferred;
+    this.connection = connection;
+    this.dialect = dialect;
+    this.recorder = recorder;
+    this.transactions = transactions;
+  }
+
+  /** While somebody else can commit, nothing stays in the buffer between statements. */
+  void flushEagerly(boolean on) {
+    external = on;
+  }
+
+  void expose() {
+    exposed = true;
+  }
+
+  void run(Plan plan, Execution execution) throws SQLException {
+    if (!recorder.watches(plan)) {
+      recorder.beforeUnwatched(plan);
+      execution.run();
+      transactions.notice(true);
+      return;
+    }
+    if (plan.has(Kind.ROUTINE)) {
+      transactions.flush();
+    }
+    try {
+      watch(plan, execution);
+    } catch (SQLException failure) {
+      if (!execution.isRepeatable() || !recorder.mended(failure)) {
+        throw recorder.explain(failure);
+      }
+      try {
+        watch(plan, execution);
+      } catch (SQLException again) {
+        throw recorder.explain(again);
+      }
+    }
+  }
+
+  private void watch(Plan plan, Execution execution) throws SQLException {
+    int entries = execution.rewritableEntries();
+    DirectWrite direct = entries > 0 ? recorder.direct(plan, entries) : null;
+    boolean own =
+        (direct != null || recorder.needsTransaction(plan))
+            && transactions.beginOwn(execution.isBatch() || direct != null);
+    transactions.touch();
+    try {
+      if (direct == null || !runDirect(direct, execution)) {
+        observe(plan, execution);
+      }
+    } catch (SQLException | RuntimeException | Error failure) {
+      if (own) {
+        ((Action) () -> transactions.endOwn(recorder.failureKeepsChanges())).after(failure);
+      } else if (external || exposed) {
+        ((Action) transactions::flush).after(failure);
+      }
+      throw failure;
+    }
+    if (own) {
+      execution.keepWarnings();
+      Action closeResult =
+          recorder.commitWaitsForResult() ? execution.afterResult(finishDeferred) : null;
+      if (closeResult != null) {
+        transactions.defer(closeResult);
+      } else {
+        transactions.endOwn(true);
+      }
+    } else if (external || exposed) {
+      transactions.flush();
+    } else {
+      transactions.notice(true);
+    }
+  }
+
+  /**
+   * A failure of the database's takes the changes with it; one of Hindsight's leaves them
+   * unrecorded.
+   */
+  private boolean runDirect(DirectWrite direct, Execution execution) throws SQLException {
+    try {
+      return execution.run(direct);
+    } catch (DirectWrite.Unrecorded e) {
+      transactions.doom(e.reason());
+      throw e.reason();
+    } catch (RuntimeException | Error e) {
+      transactions.doom(e);
+      throw e;
+    }
+  }
+
+  private void observe(Plan plan, Execution execution) throws SQLException {
+    recorder.before(plan);
+    try {
+      execution.run();
+    } catch (SQLException | RuntimeException | Error failure) {
+      ((Action) () -> collect(plan, false)).after(failure);
+      throw failure;
+    }
+    execution.discount(recorder.ownChanges());
+    collect(plan, true);
+  }
+
+  private void collect(Plan plan, boolean succeeded) throws SQLException {
+    try {
+      recorder.after(plan, succeeded);
+    } catch (SQLException | RuntimeException | Error e) {
+      transactions.doom(e);
+      throw e;
+    }
+  }
+
+  void truncate(Plan plan, Execution execution) throws SQLException {
+    transactions.flush();
+    OptionalLong count = recorder.truncate(plan, this::deleteAll);
+    if (count.isPresent()) {
+      execution.report(count.getAsLong());
+    } else if (dialect.schema().isTransactional()) {
+      run(plan, execution);
+    } else {
+      execution.run();
+      recorder.afterControl(plan, true);
+      transactions.notice(true);
+    }
+  }
+
+  private long deleteAll(TableName table) throws SQLException {
+    String sql = "DELETE FROM " + dialect.schema().quote(table);
+    AtomicLong count = new AtomicLong();
+    transactions.outsideTransaction(
+        () ->
+            run(
+                Plan.of(sql, recorder.syntax()),
+                () -> {
+                  try (Statement delete = connection.createStatement()) {
+                    count.set(delete.executeLargeUpdate(sql));
+                  }
+                }));
+    return count.get();
+  }
+}

@@ -1,0 +1,89 @@
+package dev.hindsight.capture.dialect.h2;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.jdbc.Reflection;
+import java.lang.reflect.Field;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The parts of an embedded H2 session that JDBC does not show. */
+final class H2Session {
+  private final Object session;
+  private final Object database;
+  private final Field transaction;
+
+  /** A table as H2 holds it. */
+  record Table(TableName name, List<String> constraints) {}
+
+  H2Session(Connection connection) throws SQLException {
+    this.session = sessionOf(connection);
+    this.database = Reflection.get(session, "getDatabase");
+    this.transaction = Reflection.field(session.getClass(), "transaction");
+  }
+
+  static Object sessionOf(Connection connection) throws SQLException {
+    return Reflection.get(
+        Reflection.vendorConnection(connection, "org.h2.jdbc.JdbcConnection"), "getSession");
+  }
+
+  static boolean isEmbedded(Object session) {
+    return session.getClass().getSimpleName().equals("SessionLocal");
+  }
+
+  /** The open transaction, without opening one. */
+  @Nullable Object transaction() throws SQLException {
+    return Reflection.read(transaction, session);
+  }
+
+  boolean hasChanges() throws SQLException {
+    return (Boolean) Reflection.get(session, "hasPendingTransaction");
+  }
+
+  /** Changes with every schema change. */
+  long schemaVersion() throws SQLException {
+    return (Long) Reflection.get(database, "getModificationMetaId");
+  }
+
+  void forbidCommit(boolean forbidden) throws SQLException {
+    Reflection.call(session, "setCommitOrRollbackDisabled", forbidden);
+  }
+
+  /** The permanent tables, by the name of the map that holds their rows. */
+  Map<String, Table> tablesByMap() throws SQLException {
+    Map<String, Table> tables = new HashMap<>();
+    for (Object table : (Iterable<?>) Reflection.get(database, "getAllTablesAndViews")) {
+      if (table.getClass().getSimpleName().equals("MVTable")
+          && !(Boolean) Reflection.get(table, "isTemporary")) {
+        List<String> constraints = new ArrayList<>();
+        for (Object constraint :
+            requireNonNullElse((Iterable<?>) Reflection.call(table, "getConstraints"), List.of())) {
+          constraints.add(nameOf(constraint));
+        }
+        tables.put(
+            (String) Reflection.get(table, "getMapName"),
+            new Table(
+                new TableName(nameOf(Reflection.get(table, "getSchema")), nameOf(table)),
+                constraints));
+      }
+    }
+    return tables;
+  }
+
+  private static String nameOf(Object object) throws SQLException {
+    return (String) Reflection.get(object, "getName");
+  }
+
+  /** The sequence's next value, taken past the session's own "last id". */
+  long next(String schema, String sequence) throws SQLException {
+    Object found =
+        Reflection.get(Reflection.get(database, "getSchema", schema), "getSequence", sequence);
+    return (Long) Reflection.get(Reflection.get(found, "getNext", session), "getLong");
+  }
+}

@@ -1,0 +1,178 @@
+package dev.hindsight.capture.dialect.h2;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.catalog.Shape;
+import dev.hindsight.capture.jdbc.Reflection;
+import dev.hindsight.capture.log.Source;
+import dev.hindsight.capture.log.TransactionBuffer;
+import dev.hindsight.store.Image;
+import java.lang.reflect.Field;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads what a statement did from its transaction's undo log, which holds each row as it was before
+ * every write, whatever made the write. What a write left is the next entry's old row, or else the
+ * row as it is now.
+ */
+final class UndoLog {
+  /**
+   * The entries read at a time. A row that one statement or batch changes again further on than
+   * this is recorded once, with its final values.
+   */
+  private static final int WINDOW = 100_000;
+
+  /** Finds the tracked table that a map belongs to. */
+  interface Sources {
+    @Nullable Source of(String map) throws SQLException;
+  }
+
+  private record Key(String map, long row) {}
+
+  private record Write(Source source, Key key, @Nullable Object before, @Nullable Object after) {}
+
+  private final Object transaction;
+  private final Sources sources;
+  private final TransactionBuffer buffer;
+  private final Map<Key, BitSet> finished = new HashMap<>();
+
+  UndoLog(Object transaction, Sources sources, TransactionBuffer buffer) {
+    this.transaction = transaction;
+    this.sources = sources;
+    this.buffer = buffer;
+  }
+
+  /** The number that the transaction's next entry will have. */
+  static long end(Object transaction) throws SQLException {
+    return (Long) Reflection.get(transaction, "setSavepoint");
+  }
+
+  /**
+   * Records the entries from a number on.
+   *
+   * @param update whether the statement is an UPDATE, whose lone delete and insert are one row
+   */
+  void record(long from, boolean update) throws SQLException {
+    long end = end(transaction);
+    for (long start = from; start < end; start += WINDOW) {
+      List<Write> writes = read(start, Math.min(end, start + WINDOW));
+      for (Write write : pair(writes, update)) {
+        buffer.change(
+            write.source(),
+            image(write.source(), write.before()),
+            image(write.source(), write.after()));
+      }
+      if (start + WINDOW < end) {
+        writes.forEach(
+            write ->
+                finished
+                    .computeIfAbsent(page(write.key()), key -> new BitSet())
+                    .set(slot(write.key())));
+      }
+    }
+  }
+
+  private boolean isFinished(Key key) {
+    BitSet page = finished.get(page(key));
+    return page != null && page.get(slot(key));
+  }
+
+  private static Key page(Key key) {
+    return new Key(key.map(), key.row() >> 12);
+  }
+
+  private static int slot(Key key) {
+    return (int) (key.row() & 0xFFF);
+  }
+
+  private List<Write> read(long from, long to) throws SQLException {
+    Object store =
+        requireNonNull(
+            Reflection.read(Reflection.field(transaction.getClass(), "store"), transaction));
+    Iterator<?> newestFirst =
+        (Iterator<?>) Reflection.get(store, "getChanges", transaction, to, from);
+    Class<?> type = Reflection.sibling(transaction, "org.h2.mvstore.tx.TransactionStore$Change");
+    Field mapField = Reflection.field(type, "mapName");
+    Field keyField = Reflection.field(type, "key");
+    Field rowField = Reflection.field(type, "value");
+    Map<String, Object> maps = new HashMap<>();
+    Map<Key, Optional<Object>> later = new HashMap<>();
+    List<Write> writes = new ArrayList<>();
+    while (newestFirst.hasNext()) {
+      Object entry = newestFirst.next();
+      String map = (String) requireNonNull(Reflection.read(mapField, entry));
+      Source source = sources.of(map);
+      Key key =
+          source == null
+              ? null
+              : new Key(map, (Long) requireNonNull(Reflection.read(keyField, entry)));
+      if (source == null || key == null || isFinished(key)) {
+        continue;
+      }
+      if (!maps.containsKey(map)) {
+        maps.put(map, Reflection.get(transaction, "openMap", map));
+      }
+      Object before = Reflection.read(rowField, entry);
+      Optional<Object> next = later.put(key, Optional.ofNullable(before));
+      Object after =
+          next != null
+              ? next.orElse(null)
+              : Reflection.call(requireNonNull(maps.get(map)), "getImmediate", key.row());
+      // Taking a row's lock makes an entry too.
+      if (before != after) {
+        writes.add(new Write(source, key, before, after));
+      }
+    }
+    Collections.reverse(writes);
+    return writes;
+  }
+
+  /** H2 may update by removing all the rows and then adding them again, in the same order. */
+  private static List<Write> pair(List<Write> writes, boolean update) {
+    List<Write> paired = new ArrayList<>();
+    Deque<Integer> removed = new ArrayDeque<>();
+    for (Write write : writes) {
+      boolean alone = removed.size() == 1 && removed.peekFirst() == paired.size() - 1;
+      Integer first = write.before() == null ? removed.pollFirst() : null;
+      Write old = first == null ? null : paired.get(first);
+      if (first != null
+          && old != null
+          && (old.key().equals(write.key())
+              || (update && alone && old.key().map().equals(write.key().map())))) {
+        paired.set(first, new Write(write.source(), write.key(), old.before(), write.after()));
+        continue;
+      }
+      if (write.after() == null) {
+        removed.add(paired.size());
+      } else if (write.before() != null) {
+        removed.clear();
+      }
+      paired.add(write);
+    }
+    return paired;
+  }
+
+  private static @Nullable Image image(Source source, @Nullable Object row) throws SQLException {
+    if (row == null) {
+      return null;
+    }
+    List<Shape.Column> columns = source.shape().columns();
+    Object[] values = (Object[]) Reflection.get(row, "getValueList");
+    byte[] @Nullable [] recorded = new byte[columns.size()][];
+    for (int i = 0; i < recorded.length; i++) {
+      recorded[i] = columns.get(i).hidden() ? null : H2Values.record(values[i]);
+    }
+    return new Image(recorded);
+  }
+}

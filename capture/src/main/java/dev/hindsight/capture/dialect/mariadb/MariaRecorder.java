@@ -1,0 +1,345 @@
+package dev.hindsight.capture.dialect.mariadb;
+
+import dev.hindsight.capture.catalog.Config;
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.dialect.Newcomers;
+import dev.hindsight.capture.dialect.Recorder;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.jdbc.Json;
+import dev.hindsight.capture.jdbc.Reflection;
+import dev.hindsight.capture.log.Label;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.capture.sql.Syntax;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Records a MariaDB connection's writes. Its variable {@code @hindsight} wakes the triggers, whose
+ * rows need nothing from the driver to be complete. So no statement of Hindsight's follows the
+ * application's, which keeps its counts and warnings, and autocommit stays the server's.
+ */
+final class MariaRecorder implements Recorder {
+  private static final int IN_TRANSACTION = 1;
+  private static final int NO_BACKSLASH_ESCAPES = 512;
+  private static final Set<Syntax> STANDARD =
+      Set.of(Syntax.BACKTICK_NAMES, Syntax.HASH_COMMENTS, Syntax.DOUBLE_QUOTED_STRINGS);
+  private static final Set<Syntax> BACKSLASHES =
+      Set.of(
+          Syntax.BACKTICK_NAMES,
+          Syntax.HASH_COMMENTS,
+          Syntax.DOUBLE_QUOTED_STRINGS,
+          Syntax.BACKSLASH_ESCAPES);
+
+  /** The stamp's view is denied, missing, not locked, or in a read-only transaction. */
+  private static final Set<Integer> CANNOT_STAMP = Set.of(1142, 1146, 1100, 1356, 1792);
+
+  private final Connection connection;
+  private final Object vendor;
+  private final Host host;
+  private final MariaLog log;
+  private final ShapeCheck check;
+  private final Truncation truncation;
+  private final Newcomers newcomers = new Newcomers();
+  private final Set<TableName> uncheckable = new HashSet<>();
+  private final String plainLabel;
+
+  /** What {@code @hindsight} holds. */
+  private String label = "";
+
+  /** Whether a transaction has ended that {@code @hindsight_txn} may still name. */
+  private boolean staleTransaction;
+
+  /** Whether the triggers are counting commits, and whether they must go on doing so. */
+  private boolean counting;
+
+  private boolean exposed;
+  private boolean mayStamp = true;
+  private boolean wasOpen;
+
+  MariaRecorder(Connection connection, Host host, String database, MariaLog log, ShapeCheck check)
+      throws SQLException {
+    this.connection = connection;
+    this.vendor = Reflection.vendorConnection(connection, "org.mariadb.jdbc.Connection");
+    this.host = host;
+    this.log = log;
+    this.check = check;
+    this.truncation = new Truncation(connection, database);
+    this.plainLabel = Json.write(host.label(null));
+  }
+
+  @Override
+  public void start() throws SQLException {
+    staleTransaction = !isStillOpen();
+    tell(plainLabel, false);
+  }
+
+  private int status() throws SQLException {
+    return (Integer) Reflection.get(Reflection.get(vendor, "getContext"), "getServerStatus");
+  }
+
+  @Override
+  public Set<Syntax> syntax() throws SQLException {
+    return (status() & NO_BACKSLASH_ESCAPES) == 0 ? BACKSLASHES : STANDARD;
+  }
+
+  @Override
+  public boolean inTransaction() throws SQLException {
+    return !connection.getAutoCommit() || isStillOpen();
+  }
+
+  @Override
+  public boolean isStillOpen() throws SQLException {
+    return (status() & IN_TRANSACTION) != 0;
+  }
+
+  @Override
+  public boolean watches(Plan plan) {
+    Config config = host.config();
+    return !plan.has(Kind.DDL, Kind.OTHER)
+        && plan.mayWrite()
+        && (host.hasContext()
+            || plan.has(Kind.ROUTINE)
+            || (config != null
+                && plan.has(Kind.WRITE)
+                && (!config.tablesAmong(plan.names()).isEmpty() || newcomers.mayBe(config, plan))));
+  }
+
+  @Override
+  public void beforeUnwatched(Plan plan) throws SQLException {
+    if (plan.mayWrite() && !asksAboutTheLastStatement(plan)) {
+      tell(plainLabel, false);
+    }
+  }
+
+  private static boolean asksAboutTheLastStatement(Plan plan) {
+    return plan.names().contains("row_count") || plan.names().contains("found_rows");
+  }
+
+  /** Sets the triggers' variables, if they are not right already. */
+  private void tell(String newLabel, boolean countCommits) throws SQLException {
+    boolean count = countCommits || exposed;
+    if (newLabel.equals(label) && !staleTransaction && count == counting) {
+      return;
+    }
+    String sql = "SET @hindsight = ?, @hindsight_at = NULL";
+    if (staleTransaction) {
+      sql += ", @hindsight_txn = NULL";
+    } else if (counting && !count) {
+      sql +=
+          ", @hindsight_txn = IF(@hindsight_commits = "
+              + TriggerSql.COMMITS
+              + ", @hindsight_txn, NULL)";
+    }
+    if (count != counting || label.isEmpty()) {
+      sql += ", @hindsight_commits = " + (count ? TriggerSql.COMMITS : "NULL");
+    }
+    Jdbc.update(connection, sql, newLabel);
+    label = newLabel;
+    staleTransaction = false;
+    counting = count;
+  }
+
+  @Override
+  public boolean needsTransaction(Plan plan) {
+    return false;
+  }
+
+  @Override
+  public void begin(boolean manual) throws SQLException {
+    Jdbc.run(connection, "START TRANSACTION");
+  }
+
+  @Override
+  public void commit() throws SQLException {
+    Jdbc.run(connection, "COMMIT");
+  }
+
+  @Override
+  public void end() throws SQLException {
+    if (!connection.isClosed() && isStillOpen()) {
+      Jdbc.run(connection, "ROLLBACK");
+    }
+  }
+
+  @Override
+  public void before(Plan plan) throws SQLException {
+    wasOpen = isStillOpen();
+    if (asksAboutTheLastStatement(plan) && !staleTransaction && !host.hasContext()) {
+      return;
+    }
+    Config config = host.config();
+    if (config != null) {
+      if (plan.has(Kind.ROUTINE)) {
+        truncation.refuseHidden(plan, config);
+      }
+      if (newcomers.take(config, plan)) {
+        host.followSchemaElsewhere();
+      }
+      for (TrackedTable table : config.tablesAmong(plan.names())) {
+        checkTriggers(table.name());
+      }
+    }
+    tell(Json.write(host.label(plan)), plan.has(Kind.ROUTINE));
+  }
+
+  private void checkTriggers(TableName table) throws SQLException {
+    if (uncheckable.contains(table)
+        || check.isRecent(table)
+        || check.isCurrent(connection, table)) {
+      return;
+    }
+    SQLException cause = mend();
+    Config config = host.config();
+    if (check.isCurrent(connection, table) || config == null || config.table(table).isEmpty()) {
+      return;
+    }
+    // A user with rights on some columns only is shown only those, and has to rely on the triggers.
+    if (!Jdbc.strings(
+            connection,
+            "SELECT COLUMN_NAME FROM information_schema.COLUMN_PRIVILEGES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+            table.schema(),
+            table.name())
+        .isEmpty()) {
+      uncheckable.add(table);
+      return;
+    }
+    SQLException refusal =
+        Errors.refusal(
+            "Cannot record this write: "
+                + table
+                + " was changed outside the driver, and its triggers could not be renewed. Roll back and try again; if it fails again, connect once as its owner through Hindsight.");
+    refusal.initCause(cause);
+    throw refusal;
+  }
+
+  /** Has the jobs' connection renew the triggers, and returns what went wrong. */
+  private @Nullable SQLException mend() {
+    try {
+      host.followSchemaElsewhere();
+      return null;
+    } catch (SQLException e) {
+      return e;
+    }
+  }
+
+  /**
+   * The failed statement's lock on the table would block the mending, unless it can be given up.
+   */
+  @Override
+  public boolean mended(SQLException failure) throws SQLException {
+    if (failure.getErrorCode() != TriggerSql.OUT_OF_DATE || wasOpen) {
+      return false;
+    }
+    end();
+    check.forget();
+    return mend() == null;
+  }
+
+  @Override
+  public OptionalLong truncate(Plan plan, Deleter deleter) throws SQLException {
+    return truncation.run(plan, deleter);
+  }
+
+  /** The stamp gives the transaction its commit time, and shares the commit's round trip. */
+  @Override
+  public boolean commit(Commit commit) throws SQLException {
+    if (!isStillOpen()) {
+      return false;
+    }
+    Label late = commit.lateLabel();
+    String finish = (commit.replaceable() ? "COMMIT; " : "") + "SET @hindsight_txn = NULL; END";
+    if (((commit.touched() && mayStamp) || late != null)
+        && !staleTransaction
+        && host.config() != null) {
+      try {
+        Jdbc.update(
+            connection,
+            "BEGIN NOT ATOMIC IF @hindsight_txn IS NOT NULL AND NOT @hindsight_auto THEN INSERT INTO "
+                + log.table("commits")
+                + " VALUES (@hindsight_txn, "
+                + MariaLog.STAMP
+                + ", ?); END IF; "
+                + finish,
+            late == null ? null : Json.write(late));
+        return finished(commit);
+      } catch (SQLException e) {
+        if (late != null || !CANNOT_STAMP.contains(e.getErrorCode())) {
+          throw e;
+        }
+        mayStamp = e.getErrorCode() != 1142;
+      }
+    }
+    Jdbc.run(connection, "BEGIN NOT ATOMIC " + finish);
+    return finished(commit);
+  }
+
+  private boolean finished(Commit commit) throws SQLException {
+    if (!commit.replaceable()) {
+      commit.vendor().run();
+    }
+    staleTransaction = false;
+    return true;
+  }
+
+  @Override
+  public void beforeControl(Plan plan) throws SQLException {
+    Config config = host.config();
+    if (config != null && plan.sql().is(0, "PREPARE")) {
+      truncation.refuseHidden(plan, config);
+    }
+    if (plan.callsRoutines() && !plan.has(Kind.COMMIT, Kind.ROLLBACK)) {
+      beforeUnwatched(plan);
+    }
+    wasOpen = isStillOpen();
+  }
+
+  @Override
+  public void afterControl(Plan plan, boolean succeeded) throws SQLException {
+    staleTransaction |=
+        (wasOpen || plan.has(Kind.SCRIPT, Kind.TRUNCATE))
+            && (!isStillOpen() || plan.has(Kind.BEGIN) || plan.sql().is(0, "LOCK"));
+    if (plan.has(Kind.DDL)) {
+      check.forget();
+    }
+  }
+
+  @Override
+  public void beforeManagement() throws SQLException {
+    check.forget();
+  }
+
+  @Override
+  public void sessionMayHaveChanged() throws SQLException {
+    newcomers.forget();
+    staleTransaction |= !connection.isClosed() && !isStillOpen();
+  }
+
+  /** The application can now commit unseen, so the triggers must tell transactions apart. */
+  @Override
+  public void expose() throws SQLException {
+    exposed = true;
+    tell(plainLabel, true);
+  }
+
+  @Override
+  public Scripts scripts() throws SQLException {
+    return (Boolean)
+            Reflection.get(
+                Reflection.get(Reflection.get(vendor, "getContext"), "getConf"),
+                "allowMultiQueries")
+        ? Scripts.EACH
+        : Scripts.NONE;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    Jdbc.run(connection, "SET @hindsight = NULL");
+  }
+}

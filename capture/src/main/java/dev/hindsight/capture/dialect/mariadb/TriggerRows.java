@@ -1,0 +1,148 @@
+package dev.hindsight.capture.dialect.mariadb;
+
+import dev.hindsight.capture.dialect.LogSql;
+import dev.hindsight.capture.jdbc.Json;
+import dev.hindsight.capture.log.Entries;
+import dev.hindsight.capture.log.Label;
+import dev.hindsight.capture.log.OutboxRow;
+import dev.hindsight.capture.log.Source;
+import dev.hindsight.store.Image;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the outbox rows that triggers wrote in one transaction. In their images each value is its
+ * length, a colon and its bytes, and NULL is a minus sign.
+ *
+ * <p>InnoDB fires no trigger for a foreign key's action. So a trigger before the parent's change
+ * forecasts what will happen to each row in reach, once for each path to it, and one after it
+ * confirms that; under IGNORE it may not.
+ */
+final class TriggerRows implements LogSql.RowReader {
+  static final int INSERT = 1;
+  static final int UPDATE = 2;
+  static final int DELETE = 3;
+  static final int LABEL = 4;
+
+  /** Forecasts follow. It has the parent's image if the parent may be among them. */
+  static final int OPEN = 5;
+
+  static final int CONFIRM = 6;
+
+  /** Plus twice the number of the path, plus one for an update. */
+  static final int FORECAST = 16;
+
+  /** Finds the shape that a row's trigger was made for. */
+  interface Shapes {
+    Source of(OutboxRow row) throws IOException, SQLException;
+  }
+
+  private record Row(int table, Image image) {}
+
+  /** All that is forecast for equal rows; only a table without a key has more than one. */
+  private static final class Fate {
+    private final Source source;
+    private final Map<Integer, Integer> countByPath = new HashMap<>();
+    private @Nullable Image after;
+
+    Fate(Source source, Image before) {
+      this.source = source;
+      this.after = before;
+    }
+  }
+
+  private final Entries entries;
+  private final Shapes shapes;
+  private final Map<Row, Fate> forecasts = new LinkedHashMap<>();
+  private @Nullable Row parent;
+
+  TriggerRows(Entries entries, Shapes shapes) {
+    this.entries = entries;
+    this.shapes = shapes;
+  }
+
+  @Override
+  public void read(OutboxRow row) throws IOException, SQLException {
+    if (row.note() != null) {
+      entries.label(Json.read(row.note(), Label.class));
+    }
+    switch (row.kind()) {
+      case INSERT -> entries.change(shapes.of(row), null, image(row, 1));
+      case UPDATE -> entries.change(shapes.of(row), image(row, 0), image(row, 1));
+      case DELETE -> entries.change(shapes.of(row), image(row, 0), null);
+      case LABEL -> forecasts.clear();
+      case OPEN -> {
+        forecasts.clear();
+        parent = row.images().get(0) == null ? null : new Row(row.table(), image(row, 0));
+      }
+      case CONFIRM -> confirm();
+      default -> forecast(row);
+    }
+  }
+
+  private void forecast(OutboxRow row) throws IOException, SQLException {
+    Source source = shapes.of(row);
+    Image before = image(row, 0);
+    Fate fate =
+        forecasts.computeIfAbsent(new Row(row.table(), before), key -> new Fate(source, before));
+    fate.countByPath.merge(row.kind(), 1, Integer::sum);
+    Image sofar = fate.after;
+    if (row.kind() % 2 == 0) {
+      fate.after = null;
+    } else if (sofar != null) {
+      Image after = image(row, 1);
+      fate.after =
+          Image.of(before.size(), i -> before.sameAt(i, after) ? sofar.get(i) : after.get(i));
+    }
+  }
+
+  /** Paths come parents first, and the changes are told children first. */
+  private void confirm() throws SQLException {
+    forecasts.remove(parent);
+    List<Map.Entry<Row, Fate>> all = new ArrayList<>(forecasts.entrySet());
+    Collections.reverse(all);
+    for (Map.Entry<Row, Fate> entry : all) {
+      Fate fate = entry.getValue();
+      for (int left = Collections.max(fate.countByPath.values()); left > 0; left--) {
+        entries.change(fate.source, entry.getKey().image(), fate.after);
+      }
+    }
+    forecasts.clear();
+  }
+
+  private static Image image(OutboxRow row, int side) throws IOException {
+    byte[] bytes = row.images().get(side);
+    if (bytes == null) {
+      throw new IOException("An image is missing");
+    }
+    return parse(bytes);
+  }
+
+  static Image parse(byte[] bytes) {
+    List<byte @Nullable []> values = new ArrayList<>();
+    for (int at = 0; at < bytes.length; ) {
+      if (bytes[at] == '-') {
+        values.add(null);
+        at++;
+      } else {
+        int length = 0;
+        for (; bytes[at] != ':'; at++) {
+          length = length * 10 + bytes[at] - '0';
+        }
+        Objects.checkFromIndexSize(at + 1, length, bytes.length);
+        values.add(Arrays.copyOfRange(bytes, at + 1, at + 1 + length));
+        at += 1 + length;
+      }
+    }
+    return Image.of(values.size(), values::get);
+  }
+}

@@ -1,0 +1,180 @@
+package dev.hindsight.capture.dialect.mariadb;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.capture.catalog.Shape;
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.log.Source;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes the triggers. They do nothing unless the connection has set {@code @hindsight}, which is
+ * its label. Their other variables:
+ *
+ * <pre>
+ * &#64;hindsight_txn      the transaction's id in the outbox; the driver clears it at a commit
+ * &#64;hindsight_at       when the last recorded statement began
+ * &#64;hindsight_auto     whether that statement committed by itself
+ * &#64;hindsight_tell     the label, until a row of this statement has carried it
+ * &#64;hindsight_seen     the table whose columns were last counted in this statement
+ * &#64;hindsight_commits  the connection's count of commits, while the driver cannot see them
+ * </pre>
+ */
+final class TriggerSql {
+  /** The error that a trigger raises when its table is not as it was made for. */
+  static final int OUT_OF_DATE = 31001;
+
+  /** The error for a foreign-key action that reaches further than it can be followed. */
+  static final int TOO_DEEP = 31002;
+
+  static final String COMMITS =
+      """
+      (SELECT SUM(VARIABLE_VALUE) FROM information_schema.SESSION_STATUS WHERE VARIABLE_NAME IN ('COM_COMMIT', 'COM_BEGIN', \
+      'COM_XA_START', 'COM_TRUNCATE', 'COM_LOCK_TABLES', 'COM_CREATE_TABLE', 'COM_ALTER_TABLE', 'COM_DROP_TABLE', \
+      'COM_RENAME_TABLE', 'COM_CREATE_INDEX', 'COM_DROP_INDEX'))""";
+
+  private static final String PROLOGUE =
+      """
+      IF NOT (NOW(6) <=> @hindsight_at) THEN
+        IF @hindsight_commits IS NOT NULL THEN
+          SET @hindsight_seen = @hindsight_commits, @hindsight_commits = %s;
+          SET @hindsight_txn = IF(@hindsight_seen = @hindsight_commits, @hindsight_txn, NULL);
+        END IF;
+        SET @hindsight_txn = IF(@hindsight_txn IS NULL OR @hindsight_auto OR NOT @@in_transaction, %s, @hindsight_txn),
+          @hindsight_auto = NOT @@in_transaction, @hindsight_at = NOW(6), @hindsight_tell = @hindsight, @hindsight_seen = 0;
+      END IF;
+      """
+          .formatted(COMMITS, MariaLog.STAMP);
+
+  /** A trigger as it should be. */
+  record Trigger(String name, TableName table, boolean before, String event, String body) {}
+
+  /**
+   * A tracked table.
+   *
+   * @param visibleColumns how many columns {@code SELECT *} gives
+   * @param signature what {@link ShapeCheck} computes for it
+   */
+  record Tracked(TableName name, Source source, int visibleColumns, String signature) {}
+
+  private final String outbox;
+
+  TriggerSql(String outbox) {
+    this.outbox = outbox;
+  }
+
+  static String markerName(int table) {
+    return "hindsight_" + table + "_insert";
+  }
+
+  List<Trigger> forRows(Tracked table) {
+    String prefix = "hindsight_" + table.source().table();
+    String before = image(table.source().shape(), column -> "OLD." + MariaDialect.quote(column));
+    String after = image(table.source().shape(), column -> "NEW." + MariaDialect.quote(column));
+    return List.of(
+        new Trigger(
+            markerName(table.source().table()),
+            table.name(),
+            false,
+            "INSERT",
+            record(table, TriggerRows.INSERT, "NULL", after)),
+        new Trigger(
+            prefix + "_update",
+            table.name(),
+            false,
+            "UPDATE",
+            record(table, TriggerRows.UPDATE, before, after)),
+        new Trigger(
+            prefix + "_delete",
+            table.name(),
+            false,
+            "DELETE",
+            record(table, TriggerRows.DELETE, before, "NULL")));
+  }
+
+  /** Says by its name, which every writer can see, for which columns the others were made. */
+  Trigger seal(Tracked table) {
+    return new Trigger(
+        ShapeCheck.sealName(table.source().table(), table.signature()),
+        table.name(),
+        false,
+        "INSERT",
+        "BEGIN END");
+  }
+
+  private String record(Tracked table, int kind, String before, String after) {
+    return awake(
+        "TRUE",
+        "IF @hindsight_seen <> "
+            + table.source().table()
+            + " THEN\n"
+            + countColumns(table)
+            + "SET @hindsight_seen = "
+            + table.source().table()
+            + ";\nEND IF;\n"
+            + insert()
+            + " VALUES ("
+            + values(kind, table.source(), "@hindsight_tell", before, after)
+            + ");\nSET @hindsight_tell = NULL;\n");
+  }
+
+  /** Fails if a column was added, which an image would otherwise just lack. */
+  static String countColumns(Tracked table) {
+    return "DO (SELECT * FROM "
+        + MariaDialect.quote(table.name().name())
+        + " WHERE 0) <=> ("
+        + String.join(", ", Collections.nCopies(table.visibleColumns(), "NULL"))
+        + ");\n";
+  }
+
+  static String awake(String condition, String statements) {
+    return "IF @hindsight IS NOT NULL THEN BEGIN\n"
+        + "DECLARE EXIT HANDLER FOR 1054, 1146, 1241 SIGNAL SQLSTATE '0A000' SET MYSQL_ERRNO = "
+        + OUT_OF_DATE
+        + ", MESSAGE_TEXT = 'Cannot record this write: a tracked table was changed outside the driver. Roll back and try again; if it fails again, connect once as its owner through Hindsight.';\n"
+        + (condition.equals("TRUE")
+            ? PROLOGUE + statements
+            : "IF " + condition + " THEN\n" + PROLOGUE + statements + "END IF;\n")
+        + "END; END IF";
+  }
+
+  String insert() {
+    return "INSERT INTO " + outbox + " (txn, seq, kind, table_id, ref, note, image, after_image)";
+  }
+
+  static String values(
+      int kind, @Nullable Source source, String note, String before, String after) {
+    return String.join(
+        ", ",
+        "@hindsight_txn",
+        MariaLog.STAMP,
+        Integer.toString(kind),
+        source == null ? "NULL, NULL" : source.table() + ", " + source.fingerprint(),
+        note,
+        before,
+        after);
+  }
+
+  /** An expression for an image, given one for each column's value. */
+  static String image(Shape shape, UnaryOperator<String> value) {
+    return shape.columns().stream()
+        .map(
+            column -> {
+              String expression = value.apply(column.name());
+              String bytes = MariaValues.recorded(column.type(), expression);
+              return column.hidden()
+                  ? "'-'"
+                  : "IF(("
+                      + expression
+                      + ") IS NULL, '-', CONCAT(LENGTH("
+                      + bytes
+                      + "), ':', "
+                      + bytes
+                      + "))";
+            })
+        .collect(joining(", ", "CONCAT(", ")"));
+  }
+}

@@ -1,0 +1,148 @@
+package dev.hindsight.capture.dialect.postgres;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.dialect.LogSql;
+import dev.hindsight.capture.dialect.Recorder;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.jdbc.Json;
+import dev.hindsight.capture.log.Chunk;
+import dev.hindsight.capture.log.Entries;
+import dev.hindsight.capture.log.Label;
+import dev.hindsight.capture.log.Source;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+
+/** The log's tables, in the schema {@code cdc}. install.sql defines them and their functions. */
+final class PostgresLog implements LogSql {
+  static final String APPEND = "SELECT cdc.hindsight_append(?::bigint, ?, ?::bytea, ?::text)";
+  private static final int SHAPE = 1;
+  private static final int CHANGE = 2;
+  private static final int SCHEMA_TAKEN = 22906;
+
+  @Override
+  public String table(String name) {
+    return "cdc.hindsight_" + name;
+  }
+
+  @Override
+  public Set<String> existing(Connection connection) throws SQLException {
+    return Set.copyOf(
+        Jdbc.strings(
+            connection,
+            """
+        SELECT substr(c.relname, 11) FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+        WHERE n.nspname = 'cdc'
+          AND c.relname IN ('hindsight_config', 'hindsight_outbox', 'hindsight_head', 'hindsight_log', 'hindsight_subscriptions')"""));
+  }
+
+  @Override
+  public void install(Connection connection) throws SQLException {
+    if (existing(connection).isEmpty()
+        && Jdbc.isTrue(
+            connection,
+            "SELECT to_regnamespace('cdc') IS NOT NULL AND to_regproc('cdc.hindsight_append') IS NULL")) {
+      throw Errors.numbered(
+          SCHEMA_TAKEN,
+          "Cannot enable change data capture: the database already has a schema named cdc. Rename or drop it.");
+    }
+    try (InputStream script =
+        requireNonNull(PostgresLog.class.getResourceAsStream("install.sql"))) {
+      Jdbc.run(connection, new String(script.readAllBytes(), UTF_8));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public void uninstall(Connection connection) throws SQLException {
+    Jdbc.run(connection, "DROP SCHEMA IF EXISTS cdc, cdc_private CASCADE");
+  }
+
+  @Override
+  public long append(Connection connection, long transaction, Chunk chunk) throws SQLException {
+    return Jdbc.number(
+        connection,
+        APPEND,
+        chunk.position() == Chunk.LAST ? null : (Object) chunk.position(),
+        chunk.part(),
+        chunk.bytes(),
+        null);
+  }
+
+  @Override
+  public RowReader triggerRows(Connection connection, Entries entries) {
+    Map<Long, Source> shapes = new HashMap<>();
+    return row -> {
+      if (row.kind() == SHAPE) {
+        shapes.put(row.seq(), Source.parse(row.table(), row.note()));
+        return;
+      }
+      if (row.note() != null && !row.note().isEmpty()) {
+        entries.label(Json.read(row.note(), Label.class));
+      }
+      if (row.kind() == CHANGE) {
+        entries.change(
+            requireNonNull(shapes.get(row.ref())),
+            RecordText.parse(row.images().get(0)),
+            RecordText.parse(row.images().get(1)));
+      }
+    };
+  }
+
+  /** The timeout frees the head's lock if this process is paused while it holds it. */
+  @Override
+  public void transaction(Connection connection, Action work) throws SQLException {
+    LogSql.between(
+        connection,
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 4000; SET LOCAL statement_timeout = 0; SET LOCAL jit = off",
+        work);
+  }
+
+  /**
+   * The JDBC driver streams only while autocommit is off. The second connection must not wait for
+   * ever on the first.
+   */
+  @Override
+  public void reading(Connection connection, Recorder.LogRead work)
+      throws SQLException, IOException {
+    boolean autoCommit = connection.getAutoCommit();
+    connection.setAutoCommit(false);
+    try {
+      Jdbc.run(connection, "SET LOCAL lock_timeout = 30000");
+      work.run(connection);
+    } finally {
+      connection.rollback();
+      connection.setAutoCommit(autoCommit);
+    }
+  }
+
+  @Override
+  public boolean isReadOnly(Connection connection) throws SQLException {
+    return connection.isReadOnly()
+        || Jdbc.isTrue(connection, "SELECT current_setting('transaction_read_only')::boolean");
+  }
+
+  @Override
+  public long now(Connection connection) throws SQLException {
+    return Jdbc.number(
+        connection, "SELECT (date_part('epoch', clock_timestamp()) * 1000000)::bigint");
+  }
+
+  /** Autovacuum comes once a minute at best, and each listing reads the dead rows until then. */
+  @Override
+  public void tidy(Connection connection) throws SQLException {
+    Jdbc.run(
+        connection,
+        "VACUUM (SKIP_LOCKED) cdc.hindsight_outbox, cdc.hindsight_head, cdc.hindsight_log");
+  }
+}

@@ -1,0 +1,415 @@
+package dev.hindsight.capture.dialect.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.catalog.Config;
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.dialect.DirectWrite;
+import dev.hindsight.capture.dialect.Newcomers;
+import dev.hindsight.capture.dialect.Recorder;
+import dev.hindsight.capture.dialect.SchemaSql;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.jdbc.Json;
+import dev.hindsight.capture.jdbc.Reflection;
+import dev.hindsight.capture.log.Source;
+import dev.hindsight.capture.log.TransactionBuffer;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.capture.sql.SimpleWrite;
+import dev.hindsight.capture.sql.Syntax;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Records a PostgreSQL connection's writes. The connection's setting {@code hindsight.capture}
+ * wakes the tracked tables' triggers, so nothing that it does is missed, whichever way it takes; a
+ * plain write then skips them and hands its images to the driver.
+ */
+final class PostgresRecorder implements Recorder {
+  private static final Set<Syntax> STANDARD =
+      Set.of(Syntax.ESCAPE_STRINGS, Syntax.DOLLAR_QUOTES, Syntax.NESTED_COMMENTS);
+  private static final Set<Syntax> LEGACY =
+      Set.of(
+          Syntax.ESCAPE_STRINGS,
+          Syntax.DOLLAR_QUOTES,
+          Syntax.NESTED_COMMENTS,
+          Syntax.BACKSLASH_ESCAPES);
+  private static final int MAX_TARGETS = 1000;
+
+  private static final String UNARMED =
+      """
+      SELECT n FROM unnest(?::text[]) n JOIN pg_catalog.pg_class c
+        ON c.relname = (parse_ident(n))[2]::name AND c.relnamespace = to_regnamespace(quote_ident((parse_ident(n))[1]))
+      WHERE c.relkind IN ('r', 'p') AND NOT EXISTS (
+        SELECT FROM pg_catalog.pg_trigger t WHERE t.tgrelid = c.oid AND t.tgname ~ '^hindsight_[0-9]+' HAVING bool_and(t.tgenabled = 'A'))""";
+
+  private final Connection connection;
+  private final Object vendor;
+  private final Host host;
+  private final SchemaSql schema;
+  private final Map<String, Optional<PostgresDirectWrite.Target>> targets = new HashMap<>();
+  private final Newcomers newcomers = new Newcomers();
+
+  /** Whether the setting holds for the session. Behind a pooler it is made in each transaction. */
+  private boolean awake;
+
+  private boolean labelled;
+  private boolean sessionLabelled;
+
+  private boolean madeManual;
+  private boolean own;
+
+  PostgresRecorder(Connection connection, Host host, SchemaSql schema) throws SQLException {
+    this.connection = connection;
+    this.vendor = Reflection.vendorConnection(connection, "org.postgresql.jdbc.PgConnection");
+    this.host = host;
+    this.schema = schema;
+  }
+
+  @Override
+  public void start() throws SQLException {
+    if (!isStillOpen()) {
+      boolean autoCommit = connection.getAutoCommit();
+      connection.setAutoCommit(true);
+      wake();
+      connection.setAutoCommit(autoCommit);
+    }
+  }
+
+  /** A pooler invents the process id that it tells its client. */
+  private void wake() throws SQLException {
+    awake =
+        Jdbc.isTrue(
+            connection,
+            "SELECT set_config('hindsight.capture', 'on', false) || set_config('hindsight.label', ?, false) IS NOT NULL WHERE pg_backend_pid() = ?",
+            Json.write(host.label(null)),
+            Reflection.get(vendor, "getBackendPID"));
+  }
+
+  @Override
+  public Set<Syntax> syntax() throws SQLException {
+    return (Boolean) Reflection.get(vendor, "getStandardConformingStrings") ? STANDARD : LEGACY;
+  }
+
+  private String state() throws SQLException {
+    return Reflection.get(vendor, "getTransactionState").toString();
+  }
+
+  @Override
+  public boolean inTransaction() throws SQLException {
+    return !connection.getAutoCommit() || isStillOpen();
+  }
+
+  @Override
+  public boolean isStillOpen() throws SQLException {
+    return !state().equals("IDLE");
+  }
+
+  @Override
+  public boolean isAborted() throws SQLException {
+    return state().equals("FAILED");
+  }
+
+  @Override
+  public boolean watches(Plan plan) throws SQLException {
+    Config config = host.config();
+    if (plan.has(Kind.DDL, Kind.OTHER) || !plan.mayWrite() || (config == null && awake)) {
+      return false;
+    }
+    return (config == null || !awake || labelled || deservesLabel(config, plan)) && !isAborted();
+  }
+
+  private boolean deservesLabel(Config config, Plan plan) {
+    return host.hasContext()
+        || plan.has(Kind.ROUTINE, Kind.TRUNCATE)
+        || (plan.has(Kind.WRITE)
+            && (!config.tablesAmong(plan.names()).isEmpty() || newcomers.mayBe(config, plan)));
+  }
+
+  /** A procedure may commit, but only where no transaction block is open. */
+  @Override
+  public boolean needsTransaction(Plan plan) {
+    return !awake || !plan.has(Kind.ROUTINE);
+  }
+
+  @Override
+  public void begin(boolean manual) throws SQLException {
+    // In autocommit mode the JDBC driver would report part of a failed batch as committed, and
+    // would
+    // not stream images. Out of it, it would stream the application's rows, which a commit ends.
+    madeManual = manual;
+    own = true;
+    if (manual) {
+      connection.setAutoCommit(false);
+    } else {
+      Jdbc.run(connection, "BEGIN");
+    }
+  }
+
+  @Override
+  public void commit() throws SQLException {
+    Jdbc.run(connection, "COMMIT");
+  }
+
+  @Override
+  public void end() throws SQLException {
+    own = false;
+    if (!connection.isClosed()) {
+      if (isStillOpen()) {
+        Jdbc.run(connection, "ROLLBACK");
+      }
+      if (madeManual) {
+        connection.setAutoCommit(true);
+      }
+    }
+  }
+
+  @Override
+  public boolean failureKeepsChanges() {
+    return false;
+  }
+
+  /**
+   * Labels the statement, and checks that the tracked tables which it names have their triggers.
+   */
+  @Override
+  public void before(Plan plan) throws SQLException {
+    Config config = host.config();
+    boolean specific = config != null && deservesLabel(config, plan);
+    if (config != null && newcomers.take(config, plan)) {
+      host.followSchema();
+    }
+    List<TableName> named =
+        config == null
+            ? List.of()
+            : config.tablesAmong(plan.names()).stream().map(TrackedTable::name).toList();
+    if (own && plan.kind() == Kind.TRUNCATE) {
+      Jdbc.run(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    }
+    sessionLabelled = !inTransaction();
+    boolean armed =
+        Jdbc.isTrue(
+            connection,
+            "SELECT NOT EXISTS ("
+                + UNARMED
+                + "), set_config('hindsight.capture', 'on', true), set_config('hindsight.label', ?, ?), set_config('hindsight.told', '', true)",
+            quoted(named),
+            Json.write(host.label(specific ? plan : null)),
+            !sessionLabelled);
+    labelled = specific && !sessionLabelled;
+
+    if (!armed) {
+      rearm(named);
+    }
+  }
+
+  private Object quoted(List<TableName> tables) {
+    return tables.stream().map(schema::quote).toArray(String[]::new);
+  }
+
+  /** Gives a table its triggers back after it was replaced outside the driver. */
+  void rearm(List<TableName> tables) throws SQLException {
+    host.followSchema();
+    Config config = host.reloadConfig();
+    List<TableName> tracked =
+        config == null
+            ? List.of()
+            : tables.stream().filter(table -> config.table(table).isPresent()).toList();
+    Optional<String> unarmed = Jdbc.string(connection, UNARMED, quoted(tracked));
+    if (unarmed.isPresent()) {
+      throw Errors.refusal(
+          "Cannot record this write: "
+              + Errors.printable(unarmed.get())
+              + " was replaced, or its triggers were disabled, outside the driver. Connect once as its owner through Hindsight.");
+    }
+  }
+
+  @Override
+  public void after(Plan plan, boolean succeeded) throws SQLException {
+    if (sessionLabelled && !connection.isClosed()) {
+      sessionLabelled = false;
+      wake();
+    }
+  }
+
+  /** Another process may have disabled the database a moment ago. */
+  @Override
+  public boolean mended(SQLException failure) throws SQLException {
+    targets.clear();
+    return "3F000".equals(failure.getSQLState())
+        && !inTransaction()
+        && host.config() != null
+        && host.reloadConfig() == null;
+  }
+
+  @Override
+  public @Nullable DirectWrite direct(Plan plan, int entries) throws SQLException {
+    Config config = host.config();
+    SimpleWrite write =
+        entries > 1
+                || plan.callsRoutines()
+                || config == null
+                || config.tablesAmong(plan.names()).isEmpty()
+            ? null
+            : plan.simpleWrite();
+    if (write == null || config == null || connection.isReadOnly()) {
+      return null;
+    }
+    String name = plan.sql().text(write.table().from(), write.table().to());
+    Optional<PostgresDirectWrite.Target> target = targets.get(name);
+    if (target == null || target.filter(known -> !known.config().equals(config)).isPresent()) {
+      target = describe(name, config);
+      if (targets.size() >= MAX_TARGETS) {
+        targets.clear();
+      }
+      targets.put(name, target);
+    }
+    return target
+        .map(known -> new PostgresDirectWrite(plan, write, known, this, host))
+        .orElse(null);
+  }
+
+  private Optional<PostgresDirectWrite.Target> describe(String name, Config config)
+      throws SQLException {
+    if (!Jdbc.isTrue(connection, "SELECT to_regproc('cdc.hindsight_description') IS NOT NULL")) {
+      return Optional.empty();
+    }
+    Optional<List<String>> text =
+        Jdbc.first(
+            connection,
+            "SELECT d, md5(convert_to(d, 'UTF8')) FROM to_regclass(?) r, cdc.hindsight_description(r) d WHERE has_table_privilege(r, 'SELECT')",
+            row -> List.of(row.getString(1), row.getString(2)),
+            name);
+    Description description =
+        text.map(found -> Json.read(found.get(0), Description.class)).orElse(null);
+    if (description == null || !description.plain() || description.tables().size() != 1) {
+      return Optional.empty();
+    }
+    // Only the trigger can tell an excluded column that was renamed outside the driver.
+    return config
+        .table(description.tables().get(0))
+        .filter(table -> config.rules().excludedIn(table).isEmpty())
+        .map(
+            table ->
+                new PostgresDirectWrite.Target(
+                    description,
+                    text.orElseThrow().get(1),
+                    Source.of(table.id(), description.shape()),
+                    config));
+  }
+
+  /**
+   * The name meant another table than was thought, so the triggers stayed awake. Returns the source
+   * for the statement's own images if that table is tracked and has none.
+   */
+  @Nullable Source afterSurprise(Description description) throws SQLException {
+    targets.clear();
+
+    Config config = host.config();
+    TrackedTable table =
+        config == null || !description.stored() || !description.tables().isEmpty()
+            ? null
+            : config.table(description.table()).orElse(null);
+    if (table == null || requireNonNull(host.reloadConfig()).table(table.id()).isEmpty()) {
+      return null;
+    }
+    if (!description.plain()) {
+      throw Errors.refusal(
+          "Cannot record this write: "
+              + description.table()
+              + " was replaced outside the driver just now. Roll back and try again.");
+    }
+    return Source.of(table.id(), description.shape());
+  }
+
+  void noteLabel() {
+    labelled = true;
+  }
+
+  /**
+   * Deferred constraints are checked first, since they may wait for another transaction that must
+   * then come earlier. The last stamp and the commit share their round trip.
+   */
+  @Override
+  public boolean commit(Commit commit) throws SQLException {
+    if (!(commit.touched() || commit.lateLabel() != null)
+        || host.config() == null
+        || !isStillOpen()) {
+      return false;
+    }
+    TransactionBuffer buffer = host.buffer();
+    String sql =
+        "SET CONSTRAINTS ALL IMMEDIATE; "
+            + PostgresLog.APPEND
+            + (commit.replaceable() ? "; COMMIT" : "");
+    try {
+      if (buffer.isEmpty() || commit.lateLabel() != null) {
+        buffer.flush();
+        Jdbc.number(
+            connection,
+            sql,
+            0,
+            0,
+            null,
+            commit.lateLabel() == null ? null : Json.write(commit.lateLabel()));
+      } else {
+        buffer.flush(
+            chunk ->
+                Jdbc.number(connection, sql, chunk.position(), chunk.part(), chunk.bytes(), null));
+      }
+    } catch (SQLException e) {
+      // A commit that fails ends the transaction.
+      ((Action) () -> Jdbc.run(connection, "ROLLBACK")).after(e);
+      throw e;
+    }
+    if (!commit.replaceable()) {
+      commit.vendor().run();
+    }
+    return true;
+  }
+
+  @Override
+  public void boundary() {
+    labelled = false;
+  }
+
+  @Override
+  public void afterControl(Plan plan, boolean succeeded) throws SQLException {
+    if (plan.has(Kind.DDL, Kind.OTHER)) {
+      sessionMayHaveChanged();
+    }
+    if (succeeded
+        && awake
+        && plan.statements().stream().anyMatch(part -> part.sql().isAny(0, "RESET", "DISCARD"))) {
+      wake();
+    }
+  }
+
+  @Override
+  public void sessionMayHaveChanged() {
+    targets.clear();
+    newcomers.forget();
+  }
+
+  @Override
+  public void expose() throws SQLException {
+    if (!awake && host.config() != null) {
+      throw Errors.refusal(
+          "Cannot hand out the PostgreSQL driver's own connection behind a connection pooler: writes through it would not be recorded. Connect to PostgreSQL directly for this.");
+    }
+  }
+
+  @Override
+  public Scripts scripts() {
+    return Scripts.ATOMIC;
+  }
+}

@@ -1,0 +1,120 @@
+package dev.hindsight.capture.log;
+
+import dev.hindsight.capture.jdbc.Json;
+import dev.hindsight.store.Image;
+import dev.hindsight.store.codec.Decoder;
+import dev.hindsight.store.codec.Encoder;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The format of a chunk: a format number, then entries that each start with a tag.
+ *
+ * <pre>
+ * 1  label as JSON
+ * 2  table, shape as JSON                 holds until the next 2
+ * 3  images
+ * 4  table, shape or NULL, statement, count of renames, new and old name of each
+ * 5  table, reason for a gap
+ * 6  instance, table, shape               the instance starts
+ * </pre>
+ */
+final class ChunkCodec implements Entries {
+  private static final int FORMAT = 1;
+  private static final int LABEL = 1;
+  private static final int SOURCE = 2;
+  private static final int CHANGE = 3;
+  private static final int DDL = 4;
+  private static final int GAP = 5;
+  private static final int START = 6;
+
+  private final Encoder out = new Encoder().number(FORMAT);
+  private @Nullable Source source;
+
+  int size() {
+    return out.size();
+  }
+
+  byte[] toArray() {
+    return out.toArray();
+  }
+
+  @Override
+  public void label(Label label) {
+    out.number(LABEL).text(Json.write(label));
+  }
+
+  @Override
+  public void change(Source from, @Nullable Image before, @Nullable Image after) {
+    if (source == null
+        || source.table() != from.table()
+        || source.fingerprint() != from.fingerprint()) {
+      source = from;
+      out.number(SOURCE).number(from.table()).text(from.json());
+    }
+    out.number(CHANGE).images(before, after);
+  }
+
+  @Override
+  public void ddl(int table, @Nullable Source left, String text, Map<String, String> renames) {
+    out.number(DDL)
+        .number(table)
+        .text(left == null ? null : left.json())
+        .text(text)
+        .number(renames.size());
+    renames.forEach((now, before) -> out.text(now).text(before));
+  }
+
+  @Override
+  public void gap(int table, String reason) {
+    out.number(GAP).number(table).text(reason);
+  }
+
+  @Override
+  public void start(int instance, Source from) {
+    out.number(START).number(instance).number(from.table()).text(from.json());
+  }
+
+  static void replay(byte[] chunk, Entries entries) throws IOException, SQLException {
+    Decoder in = new Decoder(chunk);
+    if (in.count() != FORMAT) {
+      throw new IOException("A chunk has an unknown format");
+    }
+    Source source = null;
+    while (in.hasMore()) {
+      switch (in.count()) {
+        case LABEL -> entries.label(Json.read(required(in.text()), Label.class));
+        case SOURCE -> source = Source.parse(in.count(), in.text());
+        case CHANGE -> {
+          Decoder.Images images = in.images();
+          entries.change(required(source), images.before(), images.after());
+        }
+        case DDL -> replayDdl(in, entries);
+        case GAP -> entries.gap(in.count(), required(in.text()));
+        case START -> entries.start(in.count(), Source.parse(in.count(), in.text()));
+        default -> throw new IOException("A chunk has an unknown entry");
+      }
+    }
+  }
+
+  private static void replayDdl(Decoder in, Entries entries) throws IOException, SQLException {
+    int table = in.count();
+    String shape = in.text();
+    String text = required(in.text());
+    Map<String, String> renames = new HashMap<>();
+    for (int left = in.count(); left > 0; left--) {
+      renames.put(required(in.text()), required(in.text()));
+    }
+    entries.ddl(table, shape == null ? null : Source.parse(table, shape), text, renames);
+  }
+
+  private static <T> T required(@Nullable T value) throws IOException {
+    if (value == null) {
+      throw new IOException("A chunk has an incomplete entry");
+    }
+    return value;
+  }
+}

@@ -1,0 +1,72 @@
+package dev.hindsight.capture.log;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.dialect.LogSql;
+import dev.hindsight.capture.jdbc.Jdbc;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** Numbers all that is waiting, on a connection that is in no transaction. Thread-safe. */
+public final class Pump {
+  private static final int TIDY_AFTER_TRANSACTIONS = 20_000;
+
+  private final LogTables tables;
+  private final Materializer materializer;
+  private final Diagnostics diagnostics;
+  private final AtomicLong sinceTidy = new AtomicLong();
+
+  public Pump(LogTables tables, Materializer materializer, Diagnostics diagnostics) {
+    this.tables = tables;
+    this.materializer = materializer;
+    this.diagnostics = diagnostics;
+  }
+
+  /** When this returns, each commit that came before the call is in the log, unless read-only. */
+  public void number(Connection connection, Map<Long, Committed> heard) throws SQLException {
+    LogSql sql = tables.sql();
+    Numberer numberer = new Numberer(connection, tables, heard);
+    if (!numberer.hasWork() || sql.isReadOnly(connection)) {
+      diagnostics.scanned(Instant.now(), Numberer.Round.NOTHING);
+      return;
+    }
+    Numberer.Round round;
+    do {
+      Instant start = Instant.now();
+      AtomicReference<Numberer.Round> result = new AtomicReference<>();
+      sql.transaction(connection, () -> result.set(numberer.round()));
+      round = requireNonNull(result.get());
+      diagnostics.scanned(start, round);
+      store(round);
+      if (sinceTidy.addAndGet(round.transactions() + round.changes() / 10)
+          > TIDY_AFTER_TRANSACTIONS) {
+        sinceTidy.set(0);
+        sql.tidy(connection);
+      }
+    } while (round.full());
+  }
+
+  /** Numbering must go on while the local disk is full. */
+  private void store(Numberer.Round round) {
+    try {
+      materializer.offer(round.blocks());
+    } catch (IOException e) {
+      diagnostics.failed("Writing the change tables", e);
+    }
+  }
+
+  /** How long the oldest change in the outbox has waited. Any user may ask. */
+  public Duration lag(Connection connection) throws SQLException {
+    long oldest = Jdbc.number(connection, "SELECT oldest FROM " + tables.sql().table("backlog"));
+    return oldest == 0
+        ? Duration.ZERO
+        : Duration.of(Math.max(0, tables.sql().now(connection) - oldest), ChronoUnit.MICROS);
+  }
+}
