@@ -22,7 +22,12 @@
     <module>store</module>
     <module>capture</module>
     <module>driver</module>
+    <module>agent</module>
+    <module>kafka</module>
+    <module>cli</module>
     <module>examples</module>
+    <module>integration</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

@@ -71,8 +71,6 @@ final class GenerateForwarders {
           new Forwarder("PreparedStatement", "prepared", "CapturingStatement", BIND),
           new Forwarder("CallableStatement", "callable", "CapturingPreparedStatement", GUARD),
           new Forwarder("ResultSet", "delegate", "", GUARD),
-          new Forwarder("ResultSetMetaData", "delegate", "", ""),
-          new Forwarder("DatabaseMetaData", "delegate", "", ""),
           new Forwarder("Array", "delegate", "", ""));
 
   private final Elements elements;

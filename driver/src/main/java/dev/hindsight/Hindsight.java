@@ -1,0 +1,60 @@
+package dev.hindsight;
+
+import dev.hindsight.capture.Context;
+import dev.hindsight.internal.jdbc.CapturingDataSource;
+import dev.hindsight.internal.jdbc.CapturingXaDataSource;
+import dev.hindsight.internal.settings.Settings;
+import java.util.Map;
+import javax.sql.DataSource;
+import javax.sql.XADataSource;
+import org.jspecify.annotations.Nullable;
+
+/** Capture for a data source, and labels for the changes that a thread makes. */
+public final class Hindsight {
+  private Hindsight() {}
+
+  /**
+   * A data source whose connections capture changes and answer {@code cdc.*} queries. Settings come
+   * from system properties and the environment.
+   */
+  public static DataSource wrap(DataSource dataSource) {
+    return wrap(dataSource, Map.of());
+  }
+
+  /**
+   * As {@link #wrap(DataSource)}, with settings such as {@code cdc.tables}.
+   *
+   * @throws IllegalArgumentException if a setting is unknown or its value is not valid
+   */
+  public static DataSource wrap(DataSource dataSource, Map<String, String> settings) {
+    return new CapturingDataSource(dataSource, Settings.of(settings));
+  }
+
+  /**
+   * As {@link #wrap(DataSource, Map)}, for a data source that takes part in distributed
+   * transactions.
+   */
+  public static XADataSource wrapXa(XADataSource dataSource, Map<String, String> settings) {
+    return new CapturingXaDataSource(dataSource, Settings.of(settings));
+  }
+
+  /**
+   * Labels every transaction that this thread commits until the scope is closed, as {@code
+   * cdc.transactions} then shows. Scopes nest. Close a scope on the thread that opened it.
+   *
+   * @param appUser who is acting, in the application's terms
+   * @param note why
+   * @throws IllegalArgumentException if either is longer than 4000 characters
+   */
+  public static Scope context(@Nullable String appUser, @Nullable String note) {
+    Context outer = Context.ofThread();
+    new Context(appUser, note).setOnThread();
+    return outer::setOnThread;
+  }
+
+  /** The stretch of code in which a {@link #context} holds. */
+  public interface Scope extends AutoCloseable {
+    @Override
+    void close();
+  }
+}

@@ -1,0 +1,126 @@
+package dev.hindsight.internal.jdbc;
+
+import dev.hindsight.capture.Binding;
+import dev.hindsight.capture.jdbc.Call;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import java.sql.ParameterMetaData;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The application's prepared statement. Its values are also kept, in case it must be rewritten. */
+class CapturingPreparedStatement extends ForwardingPreparedStatement {
+  private static final Plan UNPLANNED = Plan.of("", Set.of());
+
+  final Parameters parameters = new Parameters();
+  private final List<Parameters> entries = new ArrayList<>();
+  private Plan plan = UNPLANNED;
+  private boolean ours;
+
+  CapturingPreparedStatement(CapturingConnection connection, StatementSource source) {
+    super(connection, source);
+  }
+
+  final CapturingPreparedStatement plannedAs(Plan newPlan) {
+    plan = newPlan;
+    ours = connection.isOurs(newPlan);
+    return this;
+  }
+
+  /** Whether the vendor has not prepared the text, since it names cdc objects. */
+  final boolean isOurs() {
+    return ours;
+  }
+
+  @Override
+  final PreparedStatement prepared() {
+    return (PreparedStatement) delegate();
+  }
+
+  @Override
+  final void bind(int index, @Nullable Object value, Binding binding) throws SQLException {
+    if (!ours) {
+      binding.bind(prepared(), index);
+    } else if (index < 1 || index > plan.parameterCount()) {
+      throw new SQLException(
+          "Parameter " + index + " does not exist: the statement has " + plan.parameterCount(),
+          "07009");
+    }
+    if (ours || plan.kind() != Kind.READ) {
+      parameters.set(index, value, binding);
+    }
+  }
+
+  @Override
+  public void clearParameters() throws SQLException {
+    parameters.clear();
+    if (!ours) {
+      prepared().clearParameters();
+    }
+  }
+
+  @Override
+  public ResultSet executeQuery() throws SQLException {
+    return query(plan, parameters, () -> prepared().executeQuery());
+  }
+
+  @Override
+  public int executeUpdate() throws SQLException {
+    return narrow(update(plan, parameters, source.wantsKeys(), () -> prepared().executeUpdate()));
+  }
+
+  @Override
+  public long executeLargeUpdate() throws SQLException {
+    return update(plan, parameters, source.wantsKeys(), () -> prepared().executeLargeUpdate());
+  }
+
+  @Override
+  public boolean execute() throws SQLException {
+    return any(plan, parameters, source.wantsKeys(), () -> prepared().execute());
+  }
+
+  @Override
+  public void addBatch() throws SQLException {
+    if (!ours) {
+      prepared().addBatch();
+    }
+    entries.add(parameters.copy());
+  }
+
+  @Override
+  public void clearBatch() throws SQLException {
+    entries.clear();
+    super.clearBatch();
+  }
+
+  @Override
+  long[] batch(Call<long[]> call) throws SQLException {
+    if (entries.isEmpty()) {
+      return super.batch(call);
+    }
+    List<Parameters> values = List.copyOf(entries);
+    entries.clear();
+    return batch(plan, Collections.nCopies(values.size(), plan), values, call);
+  }
+
+  /** JDBC allows null where the columns are not known before the statement runs. */
+  @Override
+  public @Nullable ResultSetMetaData getMetaData() throws SQLException {
+    ResultSet rows = ours ? getResultSet() : null;
+    return ours
+        ? rows == null || rows.isClosed() ? null : rows.getMetaData()
+        : prepared().getMetaData();
+  }
+
+  @Override
+  public ParameterMetaData getParameterMetaData() throws SQLException {
+    return ours ? new UnknownParameters(plan.parameterCount()) : prepared().getParameterMetaData();
+  }
+}

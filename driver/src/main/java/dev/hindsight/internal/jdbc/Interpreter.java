@@ -1,0 +1,324 @@
+package dev.hindsight.internal.jdbc;
+
+import dev.hindsight.capture.Binding;
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.Wait;
+import dev.hindsight.capture.dialect.Recorder;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.sql.Fragment;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.internal.jdbc.VendorRun.Expect;
+import dev.hindsight.internal.procedure.JobUpdate;
+import dev.hindsight.internal.procedure.Procedures;
+import dev.hindsight.internal.schema.CdcStatement;
+import dev.hindsight.internal.schema.Outcome;
+import dev.hindsight.internal.schema.Pages;
+import dev.hindsight.internal.schema.Request;
+import dev.hindsight.internal.schema.Staging;
+import dev.hindsight.internal.schema.Variables;
+import java.sql.BatchUpdateException;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a text that the vendor's statement cannot take as it is: one with cdc objects, or a script.
+ */
+final class Interpreter implements Request {
+  private final CapturingStatement statement;
+  private final Results results;
+  private final Parameters parameters;
+  private final boolean keys;
+  private final Session session;
+  private final Map<String, @Nullable Object> variables;
+  private final Wait wait;
+
+  /** How many parameters the script's earlier statements have. */
+  private final int offset;
+
+  Interpreter(CapturingStatement statement, Results results, Parameters parameters, boolean keys)
+      throws SQLException {
+    Session current = statement.connection.session();
+    if (current == null) {
+      throw Session.unsupported(statement.connection.delegate());
+    }
+    this.statement = statement;
+    this.results = results;
+    this.parameters = parameters;
+    this.keys = keys;
+    this.session = current;
+    this.variables = new HashMap<>();
+    this.offset = 0;
+    this.wait = new Wait(statement.getQueryTimeout(), statement::isCancelled);
+  }
+
+  private Interpreter(Interpreter script, int offset) {
+    this.statement = script.statement;
+    this.results = script.results;
+    this.parameters = script.parameters;
+    this.keys = script.keys;
+    this.session = script.session;
+    this.variables = script.variables;
+    this.wait = script.wait;
+    this.offset = offset;
+  }
+
+  /** Runs the statements in turn, and keeps the results that the database would have given. */
+  void run(Plan plan, Expect expect) throws SQLException {
+    statement.addWarnings(null);
+    Recorder.Scripts scripts =
+        plan.usesCdc() || plan.kind() != Kind.SCRIPT ? Recorder.Scripts.EACH : session.scripts();
+    boolean sums =
+        scripts == Recorder.Scripts.FIRST_ONLY
+            && expect == Expect.COUNT
+            && statement.source.sql() == null;
+    List<Plan> parts =
+        scripts == Recorder.Scripts.FIRST_ONLY && !sums
+            ? plan.statements().subList(0, 1)
+            : plan.statements();
+    Action all =
+        () -> {
+          int used = 0;
+          for (Plan part : parts) {
+            new Interpreter(this, used).one(part, plan.usesCdc(), sums);
+            used += part.parameterCount();
+          }
+        };
+    if (scripts == Recorder.Scripts.ATOMIC && !plan.has(Kind.BEGIN, Kind.COMMIT, Kind.ROLLBACK)) {
+      session.atomically(all);
+    } else {
+      all.run();
+    }
+    if (sums) {
+      long total = results.total();
+      results.keepFirst(0);
+      results.add(total);
+    } else if (scripts == Recorder.Scripts.FIRST_RESULT) {
+      results.keepFirst(1);
+    }
+  }
+
+  private void one(Plan plan, boolean hasVariables, boolean countsTriggers) throws SQLException {
+    if (hasVariables && Variables.assign(plan, this)) {
+      return;
+    }
+    if (plan.kind() == Kind.PROCEDURE) {
+      add(Procedures.call(plan, this));
+    } else if (JobUpdate.isOne(plan)) {
+      results.add(JobUpdate.run(plan, this));
+    } else if (plan.usesCdc() || Variables.areUsed(plan, this)) {
+      add(CdcStatement.run(plan, this));
+    } else {
+      vendor(plan, countsTriggers);
+    }
+  }
+
+  private void add(Outcome outcome) throws SQLException {
+    Pages pages = outcome.pages();
+    if (pages == null) {
+      results.add(outcome.count());
+    } else {
+      long maxRows = statement.getMaxRows();
+      long limit =
+          maxRows > 0 && outcome.count() > 0
+              ? Math.min(maxRows, outcome.count())
+              : Math.max(maxRows, outcome.count());
+      results.add(
+          new PagedResultSet(
+              pages,
+              limit,
+              statement.connection,
+              statement,
+              () -> statement.resultClosed(results)));
+    }
+  }
+
+  /** One statement of a script, as it was written. */
+  private void vendor(Plan plan, boolean countsTriggers) throws SQLException {
+    String text = plan.sql().text();
+    boolean prepared = statement.source.sql() != null;
+    Connection vendor = session.connection();
+    Statement own =
+        !prepared
+            ? vendor.createStatement()
+            : session.prepare(
+                () ->
+                    keys
+                        ? vendor.prepareStatement(text, Statement.RETURN_GENERATED_KEYS)
+                        : vendor.prepareStatement(text));
+    results.own(own::close);
+    statement.adopt(own, true);
+    for (int index = 1; prepared && index <= plan.parameterCount(); index++) {
+      binding(index).bind((PreparedStatement) own, index);
+    }
+    VendorRun<Object> run =
+        new VendorRun<>(
+            statement,
+            plan,
+            Expect.ANYTHING,
+            List.of(),
+            true,
+            () ->
+                countsTriggers
+                    ? (Object) own.executeLargeUpdate(text)
+                    : (Object)
+                        (prepared ? ((PreparedStatement) own).execute() : own.execute(text)));
+    session.execute(plan, run.on(own));
+    statement.addWarnings(own.getWarnings());
+    if (run.result() instanceof Boolean first) {
+      collect(own, first);
+    } else {
+      results.add(run.result() instanceof Long count ? count - run.discount() : run.counts()[0]);
+    }
+    if (plan.sql().is(0, "USE")) {
+      statement.connection.followCatalog();
+    }
+  }
+
+  private void collect(Statement own, boolean first) throws SQLException {
+    if (keys
+        && !first
+        && (own instanceof PreparedStatement || session.scripts() == Recorder.Scripts.FIRST_ONLY)) {
+      results.keys(own.getGeneratedKeys());
+    }
+    boolean several = session.scripts() == Recorder.Scripts.EACH;
+    for (boolean rows = first;
+        rows || own.getUpdateCount() != -1;
+        rows = own.getMoreResults(Statement.KEEP_CURRENT_RESULT)) {
+      if (rows) {
+        results.add(new CapturingResultSet(own.getResultSet(), statement.connection, statement));
+      } else {
+        results.add(own.getUpdateCount());
+      }
+      if (!several) {
+        break;
+      }
+    }
+  }
+
+  /** Runs a batch's entries one by one, and fails as the database's driver would. */
+  static long[] batch(
+      CapturingStatement statement,
+      Session session,
+      Results results,
+      List<Plan> plans,
+      List<Parameters> entries)
+      throws SQLException {
+    long[] counts = new long[plans.size()];
+    Arrays.fill(counts, Statement.EXECUTE_FAILED);
+    Recorder.Scripts scripts = session.scripts();
+    boolean goesOn = scripts != Recorder.Scripts.ATOMIC && scripts != Recorder.Scripts.FIRST_ONLY;
+    List<SQLException> failures = new ArrayList<>();
+    Action all =
+        () -> {
+          for (int i = 0; i < counts.length; i++) {
+            try {
+              new Interpreter(
+                      statement,
+                      results,
+                      entries.isEmpty() ? Parameters.NONE : entries.get(i),
+                      false)
+                  .run(plans.get(i), Expect.ANYTHING);
+              counts[i] = Math.max(0, results.count());
+            } catch (SQLException e) {
+              failures.add(e);
+              if (!goesOn) {
+                throw e;
+              }
+            } finally {
+              results.close();
+            }
+          }
+        };
+    Plan whole = Plan.together(plans);
+    boolean atomic =
+        scripts == Recorder.Scripts.ATOMIC
+            && !whole.usesCdc()
+            && !whole.has(Kind.BEGIN, Kind.COMMIT, Kind.ROLLBACK)
+            && !whole.names().contains("concurrently");
+    try {
+      if (atomic) {
+        session.atomically(all);
+      } else {
+        all.run();
+      }
+    } catch (SQLException e) {
+      if (scripts == Recorder.Scripts.FIRST_ONLY) {
+        throw e;
+      }
+      failures.add(e);
+      if (atomic) {
+        Arrays.fill(counts, Statement.EXECUTE_FAILED);
+      }
+    }
+    if (!failures.isEmpty()) {
+      SQLException first = failures.get(0);
+      BatchUpdateException failure =
+          new BatchUpdateException(
+              first.getMessage(), first.getSQLState(), first.getErrorCode(), counts, first);
+      failure.setNextException(first);
+      throw failure;
+    }
+    return counts;
+  }
+
+  @Override
+  public Session session() {
+    return session;
+  }
+
+  @Override
+  public Wait waiting() {
+    return wait;
+  }
+
+  @Override
+  public Staging staging() {
+    return statement.connection.staging();
+  }
+
+  @Override
+  public @Nullable Object value(int parameter) throws SQLException {
+    return parameters.value(offset + parameter);
+  }
+
+  @Override
+  public Binding binding(int parameter) throws SQLException {
+    return parameters.binding(offset + parameter);
+  }
+
+  @Override
+  public Map<String, @Nullable Object> namedValues() {
+    return parameters.named();
+  }
+
+  @Override
+  public Map<String, @Nullable Object> variables() {
+    return variables;
+  }
+
+  @Override
+  public boolean canPage() throws SQLException {
+    return statement.getResultSetType() == ResultSet.TYPE_FORWARD_ONLY && !parameters.hasStream();
+  }
+
+  @Override
+  public PreparedStatement prepare(Fragment sql) throws SQLException {
+    return statement.prepareOwn(sql, true, false);
+  }
+
+  @Override
+  public void warn(@Nullable SQLWarning warning) {
+    statement.addWarnings(warning);
+  }
+}

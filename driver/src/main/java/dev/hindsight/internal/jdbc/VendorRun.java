@@ -1,0 +1,169 @@
+package dev.hindsight.internal.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.Execution;
+import dev.hindsight.capture.dialect.DirectWrite;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Call;
+import dev.hindsight.capture.sql.Fragment;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.capture.sql.Splice;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One execution of the application's own statement, as the session sees it. */
+final class VendorRun<T> implements Execution, DirectWrite.Caller {
+  /** What the application expects of an execution. */
+  enum Expect {
+    ROWS,
+    COUNT,
+    ANYTHING,
+    BATCH
+  }
+
+  private final CapturingStatement statement;
+  private final Plan plan;
+  private final Expect expect;
+  private final List<Parameters> entries;
+  private final boolean wantsKeys;
+  private final Call<T> call;
+  private int @Nullable [] parameterIndexes;
+  private @Nullable T result;
+  private long @Nullable [] counts;
+  private long discount;
+  private @Nullable Statement own;
+
+  /** The entries are one set of values, or a batch's; none if they were not kept. */
+  VendorRun(
+      CapturingStatement statement,
+      Plan plan,
+      Expect expect,
+      List<Parameters> entries,
+      boolean wantsKeys,
+      Call<T> call) {
+    this.statement = statement;
+    this.plan = plan;
+    this.expect = expect;
+    this.entries = entries;
+    this.wantsKeys = wantsKeys;
+    this.call = call;
+  }
+
+  /** Says that the call runs another statement than the application's. */
+  VendorRun<T> on(Statement other) {
+    own = other;
+    return this;
+  }
+
+  /** What the vendor's statement returned; null if something else ran in its place. */
+  @Nullable T result() {
+    return result;
+  }
+
+  /** The counts of what ran in its place. */
+  long[] counts() {
+    return requireNonNull(counts);
+  }
+
+  long discount() {
+    return discount;
+  }
+
+  @Override
+  public void run() throws SQLException {
+    result = call.call();
+  }
+
+  @Override
+  public boolean isBatch() {
+    return expect == Expect.BATCH;
+  }
+
+  @Override
+  public boolean isRepeatable() {
+    return !isBatch() && own == null && entries.stream().noneMatch(Parameters::hasStream);
+  }
+
+  @Override
+  public int rewritableEntries() {
+    if (wantsKeys || expect == Expect.ROWS || plan.kind() != Kind.WRITE) {
+      return 0;
+    }
+    int count = plan.parameterCount();
+    return entries.stream().allMatch(entry -> entry.canReplay(count)) ? entries.size() : 0;
+  }
+
+  @Override
+  public boolean run(DirectWrite write) throws SQLException {
+    counts = write.run(this);
+    return counts != null;
+  }
+
+  @Override
+  public Fragment text(int from, int to, int entry) throws SQLException {
+    if (parameterIndexes == null) {
+      parameterIndexes = plan.sql().parameterIndexes();
+    }
+    int[] indexes = parameterIndexes;
+    return Splice.of(
+        plan.sql(),
+        from,
+        to,
+        token ->
+            indexes[token] == 0
+                ? null
+                : new Splice.Piece(
+                    token + 1, new Fragment().bind(entries.get(entry).binding(indexes[token]))));
+  }
+
+  @Override
+  public PreparedStatement prepare(Fragment sql) throws SQLException {
+    return statement.prepareOwn(sql, false, false);
+  }
+
+  @Override
+  public void warn(@Nullable SQLWarning warnings) {
+    statement.addWarnings(warnings);
+  }
+
+  @Override
+  public void report(long count) {
+    counts = new long[] {count};
+  }
+
+  @Override
+  public void discount(long changes) {
+    discount = changes;
+  }
+
+  @Override
+  public void keepWarnings() throws SQLException {
+    if (result != null && own == null) {
+      statement.keepVendorWarnings();
+    }
+  }
+
+  @Override
+  public @Nullable Action afterResult(Action action) throws SQLException {
+    if (own != null) {
+
+      return Boolean.TRUE.equals(result) ? statement.finishWith(own, action) : null;
+    }
+    CapturingResultSet rows =
+        result instanceof ResultSet open
+            ? statement.wrap(open)
+            : Boolean.TRUE.equals(result) ? statement.fetchEarly() : null;
+    if (rows == null) {
+      return null;
+    }
+    rows.atEnd(action);
+    return rows.delegate()::close;
+  }
+}

@@ -1,0 +1,109 @@
+package dev.hindsight.internal.procedure;
+
+import dev.hindsight.capture.Management;
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.catalog.Config;
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.dialect.SchemaSql;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.internal.schema.Request;
+import dev.hindsight.internal.schema.Viewer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One call of a procedure. */
+record Invocation(String name, Arguments arguments, Request request, Viewer viewer) {
+  static final int NOT_ENABLED = 22901;
+
+  Session session() {
+    return request.session();
+  }
+
+  Connection connection() {
+    return session().connection();
+  }
+
+  /** The settings of a database that must be enabled. */
+  Config config() throws SQLException {
+    return enabled(viewer.settings());
+  }
+
+  Config enabled(@Nullable Config config) throws SQLException {
+    if (config == null) {
+      throw Errors.numbered(
+          name.equals("sp_cdc_cleanup_change_table") ? 22910 : NOT_ENABLED, notEnabled());
+    }
+    return config;
+  }
+
+  String notEnabled() {
+    return "Change data capture is not enabled for database "
+        + Errors.printable(session().dialect().site().name())
+        + ". Call sys.sp_cdc_enable_db first.";
+  }
+
+  /** Changes the settings, which only the owner may. */
+  void manage(Management.Work work) throws SQLException {
+    session().manage("call sys." + name, work);
+  }
+
+  void requireOwner() throws SQLException {
+    config();
+    if (!viewer.isOwner()) {
+      throw Errors.numbered(
+          Errors.NOT_OWNER,
+          "Cannot call sys." + name + ": only the owner of the capture tables may.");
+    }
+  }
+
+  /** For what the owner and the users named by sp_cdc_grant may do. */
+  void requireLog() throws SQLException {
+    config();
+    if (!session().dialect().access().mayReadLog(connection())) {
+      throw Errors.numbered(
+          Errors.NO_PERMISSION,
+          "Cannot call sys." + name + ": only the owner, and users named by sp_cdc_grant, may.");
+    }
+  }
+
+  /**
+   * The table that two arguments name, among the given ones: spelled exactly, or else as the
+   * database folds it.
+   */
+  Optional<TableName> table(Collection<TableName> tables) throws SQLException {
+    SchemaSql schema = session().dialect().schema();
+    String written = arguments.required("source_schema");
+    String table = arguments.required("source_name");
+    boolean alias =
+        written.equalsIgnoreCase("dbo")
+            && tables.stream().noneMatch(each -> each.schema().equalsIgnoreCase("dbo"));
+    List<TableName> inSchema =
+        matching(tables, alias ? schema.defaultSchema(connection()) : written, TableName::schema);
+    return matching(inSchema, table, TableName::name).stream().findFirst();
+  }
+
+  private List<TableName> matching(
+      Collection<TableName> tables, String written, Function<TableName, String> part)
+      throws SQLException {
+    List<TableName> found =
+        new ArrayList<>(
+            tables.stream().filter(table -> part.apply(table).equals(written)).toList());
+    for (TableName table : found.isEmpty() ? tables : List.<TableName>of()) {
+      if (part.apply(table).equalsIgnoreCase(written)
+          && session().dialect().schema().folds(connection(), written, part.apply(table))) {
+        found.add(table);
+      }
+    }
+    return found;
+  }
+
+  String writtenTable() {
+    return Errors.printable(arguments.text("source_schema") + "." + arguments.text("source_name"));
+  }
+}

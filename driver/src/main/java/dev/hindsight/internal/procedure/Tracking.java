@@ -1,0 +1,104 @@
+package dev.hindsight.internal.procedure;
+
+import dev.hindsight.capture.Tracker;
+import dev.hindsight.capture.catalog.Config;
+import dev.hindsight.capture.catalog.Instance;
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.jdbc.Errors;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Enables and disables the database, disables tables, and lets users into the log. */
+final class Tracking {
+  private Tracking() {}
+
+  static void enableDatabase(Invocation call) throws SQLException {
+    boolean enabled = call.viewer().settings() != null;
+    if (enabled) {
+      call.request()
+          .warn(
+              new SQLWarning(
+                  "Change data capture is already enabled for this database", "01000", 22905));
+    }
+    // For the owner, enabling again also mends what was changed outside the driver.
+    if (!enabled || call.viewer().isOwner()) {
+      call.manage(
+          tracker -> {
+            tracker.enableDatabase();
+            tracker.follow(null);
+          });
+    }
+  }
+
+  static void disableDatabase(Invocation call) throws SQLException {
+    if (call.session().dialect().log().existing(call.connection()).isEmpty()) {
+      call.request().warn(new SQLWarning(call.notEnabled(), "01000", Invocation.NOT_ENABLED));
+    } else {
+      call.manage(Tracker::disableDatabase);
+    }
+  }
+
+  static void disableTable(Invocation call) throws SQLException {
+    String name = call.arguments().required("capture_instance");
+    call.config();
+    call.manage(
+        tracker -> {
+          Config config = call.enabled(tracker.config());
+          TableName table = tracked(call, config);
+          List<Instance> instances =
+              config.tables().stream()
+                  .filter(each -> each.name().equals(table))
+                  .flatMap(each -> config.instancesOf(each.id()).stream())
+                  .toList();
+          Optional<Instance> named = call.viewer().find(config, name).filter(instances::contains);
+          if (named.isEmpty() && !name.equalsIgnoreCase("all")) {
+            throw Errors.numbered(
+                22960,
+                table
+                    + " has no capture instance "
+                    + Errors.printable(name)
+                    + ". Name one of "
+                    + Errors.printable(instances.stream().map(Instance::name).toList())
+                    + ", or 'all'.");
+          }
+          Config changed = config.without(named.map(List::of).orElse(instances));
+          boolean gone = changed.table(table).isEmpty();
+          tracker.change(
+              config,
+              gone && config.rules().wants(table)
+                  ? changed.with(config.rules().declining(table))
+                  : changed);
+        });
+  }
+
+  /** The tracked table that the arguments name; it may have been dropped. */
+  static TableName tracked(Invocation call, Config config) throws SQLException {
+    Set<TableName> tracked =
+        config.tables().stream().map(TrackedTable::name).collect(Collectors.toSet());
+    Optional<TableName> table =
+        call.table(
+            Stream.concat(
+                    tracked.stream(),
+                    call.session().dialect().schema().tables(call.connection()).stream())
+                .distinct()
+                .toList());
+    if (table.isEmpty()) {
+      throw Errors.numbered(EnableTable.NO_SUCH_TABLE, "There is no table " + call.writtenTable());
+    } else if (!tracked.contains(table.get())) {
+      throw Errors.numbered(22985, table.get() + " is not tracked");
+    }
+    return table.get();
+  }
+
+  static void grant(Invocation call) throws SQLException {
+    String user = call.arguments().required("user");
+    call.config();
+    call.manage(tracker -> call.session().dialect().access().grantLog(call.connection(), user));
+  }
+}

@@ -1,0 +1,191 @@
+package dev.hindsight.internal.schema;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.Execution;
+import dev.hindsight.capture.dialect.ValueSql;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Call;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.sql.Ddl;
+import dev.hindsight.capture.sql.Fragment;
+import dev.hindsight.capture.sql.Kind;
+import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.capture.sql.Tokens;
+import dev.hindsight.capture.sql.Tokens.Span;
+import dev.hindsight.store.Image;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a statement that names cdc objects. The host database evaluates all of it but those. */
+public final class CdcStatement implements Pages {
+  private static final int FIRST_PAGE_ROWS = 256;
+
+  private final Plan plan;
+  private final Request request;
+  private final Viewer viewer;
+  private @Nullable Shipment shipment;
+  private @Nullable PreparedStatement statement;
+  private @Nullable ResultSet first;
+  private @Nullable Action whenClosed;
+  private @Nullable Call<@Nullable Fragment> nextPage;
+
+  private CdcStatement(Plan plan, Request request, Viewer viewer) {
+    this.plan = plan;
+    this.request = request;
+    this.viewer = viewer;
+  }
+
+  public static Outcome run(Plan plan, Request request) throws SQLException {
+    if (plan.kind() == Kind.DDL && !Ddl.object(plan).equals("table")) {
+      throw Errors.refusal(
+          "A view, routine or trigger cannot use cdc objects: they exist only in the driver. Query them from the application.");
+    }
+    CdcStatement statement =
+        new CdcStatement(plan, request, new Viewer(request.session(), request.waiting()));
+    return statement.closingOnFailure(statement::start);
+  }
+
+  /** Gives a procedure's rows. The viewer is closed with them. */
+  public static Outcome show(Relation relation, Request request, Viewer viewer)
+      throws SQLException {
+    CdcStatement statement = new CdcStatement(request.session().plan("SELECT 1"), request, viewer);
+    return statement.closingOnFailure(
+        () -> {
+          Feed feed =
+              new Feed(
+                  relation,
+                  Relation.Bounds.ALL,
+                  IntStream.range(0, relation.columns().size()).toArray(),
+                  request.waiting());
+          return statement.page(feed, rows -> viewer.values().rows(feed.columns(), rows), 0);
+        });
+  }
+
+  private Outcome closingOnFailure(Call<Outcome> work) throws SQLException {
+    try {
+      Outcome outcome = work.call();
+      if (outcome.pages() == null) {
+        close();
+      }
+      return outcome;
+    } catch (SQLException | RuntimeException e) {
+      ((Action) this::close).after(e);
+      throw e;
+    }
+  }
+
+  private Outcome start() throws SQLException {
+    Tokens sql = plan.sql();
+    Expressions expressions = new Expressions(sql, request, viewer);
+    Shipment parts = new Shipment(sql, new Span(0, sql.length()), expressions, request, viewer);
+    shipment = parts;
+    Reference counted = parts.counted();
+    if (counted != null) {
+      return count(parts.feed(counted), sql.text(5, counted.span().from() - 1));
+    }
+    Reference scanned = request.canPage() ? parts.scanned() : null;
+    Expressions.Known limit =
+        scanned == null || parts.limit() < 0
+            ? new Expressions.Known(0L)
+            : expressions.known(new Span(parts.limit(), parts.limit() + 1));
+    if (scanned != null && limit != null && limit.value() instanceof Long rows) {
+      Feed feed = parts.feed(scanned);
+      return page(feed, page -> parts.with(scanned, feed, page), Math.max(0, rows));
+    }
+    return execute(parts.whole(), 0);
+  }
+
+  private Outcome count(Feed feed, String alias) throws SQLException {
+    long count = 0;
+    while (!feed.isEmpty()) {
+      count += feed.take(Feed.SAFE_WEIGHT, Integer.MAX_VALUE).size();
+    }
+    return execute(
+        Fragment.of("SELECT COUNT(*) * ")
+            .add(viewer.values().constant(ValueSql.Basic.BIGINT, count))
+            .add(" " + (alias.isEmpty() ? "AS count" : alias)),
+        0);
+  }
+
+  private interface PageQuery {
+    Fragment of(List<Image> rows) throws SQLException;
+  }
+
+  /** Pages start small, since many scans are given up after a few rows. */
+  private Outcome page(Feed feed, PageQuery query, long limit) throws SQLException {
+    int maxRows = viewer.values().maxRows(feed.columns().size());
+    Fragment start = query.of(feed.take(Feed.SAFE_WEIGHT, Math.min(maxRows, FIRST_PAGE_ROWS)));
+    if (!feed.isEmpty()) {
+      nextPage = () -> feed.isEmpty() ? null : query.of(feed.take(Feed.SAFE_WEIGHT, maxRows));
+    }
+    return execute(start, limit);
+  }
+
+  private Outcome execute(Fragment sql, long limit) throws SQLException {
+    request.waiting().checkCancelled();
+    PreparedStatement prepared = request.prepare(sql);
+    statement = prepared;
+    AtomicLong count = new AtomicLong();
+    request
+        .session()
+        .execute(
+            plan,
+            new Execution() {
+              @Override
+              public void run() throws SQLException {
+                first = prepared.execute() ? prepared.getResultSet() : null;
+                count.set(first == null ? prepared.getUpdateCount() : limit);
+                request.warn(prepared.getWarnings());
+              }
+
+              @Override
+              public @Nullable Action afterResult(Action action) {
+                whenClosed = first == null ? null : action;
+                return first == null ? null : prepared::close;
+              }
+            });
+    return new Outcome(first == null ? null : this, count.get());
+  }
+
+  @Override
+  public ResultSet first() {
+    return requireNonNull(first);
+  }
+
+  @Override
+  public boolean isSingle() {
+    return nextPage == null;
+  }
+
+  @Override
+  public @Nullable ResultSet next() throws SQLException {
+    Fragment sql = requireNonNull(nextPage).call();
+    if (sql == null) {
+      return null;
+    }
+    requireNonNull(statement).close();
+    statement = request.prepare(sql);
+    return statement.executeQuery();
+  }
+
+  @Override
+  public void close() throws SQLException {
+    try (viewer) {
+      if (statement != null) {
+        statement.close();
+      }
+      if (whenClosed != null) {
+        whenClosed.run();
+      }
+      if (shipment != null) {
+        shipment.close();
+      }
+    }
+  }
+}

@@ -1,0 +1,221 @@
+package dev.hindsight.internal.schema;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.dialect.ValueSql;
+import dev.hindsight.capture.sql.CdcName;
+import dev.hindsight.capture.sql.Fragment;
+import dev.hindsight.capture.sql.SelectShape;
+import dev.hindsight.capture.sql.Splice;
+import dev.hindsight.capture.sql.Tokens;
+import dev.hindsight.capture.sql.Tokens.Span;
+import dev.hindsight.store.Cursor;
+import dev.hindsight.store.Image;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Part of a statement with its cdc relations replaced by derived tables, whose rows go along as
+ * parameters or, if they are too many, through a temporary table.
+ */
+final class Shipment implements Expressions.Renderer {
+  private final Tokens sql;
+  private final Span range;
+  private final Expressions expressions;
+  private final Request request;
+  private final Viewer viewer;
+  private final ValueSql values;
+  private final Map<Integer, Reference> references = new LinkedHashMap<>();
+  private final Map<Integer, Fragment> tables = new HashMap<>();
+  private final List<String> staged = new ArrayList<>();
+  private final @Nullable SelectShape shape;
+
+  Shipment(Tokens sql, Span range, Expressions expressions, Request request, Viewer viewer)
+      throws SQLException {
+    this.sql = sql;
+    this.range = range;
+    this.expressions = expressions;
+    this.request = request;
+    this.viewer = viewer;
+    this.values = viewer.values();
+    Reference.in(sql, range, expressions, viewer)
+        .forEach(reference -> references.put(reference.span().from(), reference));
+    this.shape =
+        references.isEmpty() || range.size() < sql.length()
+            ? null
+            : new SelectShape(
+                sql, references.values().stream().map(Reference::span).toList(), constantCalls());
+  }
+
+  private List<Span> constantCalls() throws SQLException {
+    List<Span> calls = new ArrayList<>();
+    for (int i = range.from(); i < range.to(); i++) {
+      CdcName name = CdcName.at(sql, i);
+      if (references.containsKey(i)) {
+        i = references.get(i).span().to() - 1;
+      } else if (name != null && name.isScalarFunction() && expressions.call(name) != null) {
+        calls.add(new Span(i, sql.skip(name.to())));
+        i = sql.skip(name.to()) - 1;
+      }
+    }
+    return calls;
+  }
+
+  /** The statement's only relation, if it can be scanned a page at a time in its own order. */
+  @Nullable Reference scanned() {
+    SelectShape.Scan scan = shape == null ? null : shape.scan();
+    Reference only = scan == null ? null : references.values().iterator().next();
+    if (scan == null || only == null) {
+      return null;
+    }
+    // The sequence value sorts as the command id does, so an order may leave out either.
+    List<String> order = only.relation().order();
+    boolean fits =
+        Stream.of("", "__$command_id", "__$seqval")
+            .map(omitted -> order.stream().filter(column -> !column.equals(omitted)).toList())
+            .anyMatch(
+                natural ->
+                    natural.size() >= scan.order().size()
+                        && natural.subList(0, scan.order().size()).equals(scan.order()));
+    return fits ? only : null;
+  }
+
+  /** The index of the token that limits a scan's rows, or -1. */
+  int limit() {
+    return requireNonNull(requireNonNull(shape).scan()).limit();
+  }
+
+  /** The statement's only relation, if the statement is just {@code SELECT COUNT(*) FROM} it. */
+  @Nullable Reference counted() {
+    Reference only = references.size() == 1 ? references.values().iterator().next() : null;
+    if (only == null
+        || !sql.is(0, "SELECT")
+        || !sql.is(1, "COUNT")
+        || !sql.is(3, '*')
+        || !sql.is(4, ')')
+        || only.span().from() > 8
+        || !sql.is(only.span().from() - 1, "FROM")) {
+      return null;
+    }
+    boolean plainItem =
+        only.span().from() == 6 || Reference.aliasAt(sql, 5) == only.span().from() - 2;
+    return plainItem
+            && Math.max(only.span().to(), Reference.aliasAt(sql, only.span().to()) + 1)
+                == sql.length()
+        ? only
+        : null;
+  }
+
+  Feed feed(Reference reference) throws SQLException {
+    Relation.Bounds bounds =
+        reference.bounds(
+            sql,
+            shape == null ? List.of() : shape.bounds(reference.span().from()),
+            expressions,
+            values);
+    return new Feed(reference.relation(), bounds, reference.neededColumns(sql), viewer.waiting());
+  }
+
+  /** The text with these rows in place of the reference. */
+  Fragment with(Reference reference, Feed feed, List<Image> rows) throws SQLException {
+    tables.put(reference.span().from(), values.rows(feed.columns(), rows));
+    return render(range);
+  }
+
+  /** The text with all rows of all its relations. */
+  Fragment whole() throws SQLException {
+    for (Reference reference : references.values()) {
+      tables.put(reference.span().from(), ship(feed(reference), references.size()));
+    }
+    return render(range);
+  }
+
+  @Override
+  public Fragment table(Relation relation) throws SQLException {
+    return ship(
+        new Feed(
+            relation,
+            Relation.Bounds.ALL,
+            IntStream.range(0, relation.columns().size()).toArray(),
+            viewer.waiting()),
+        4 + references.size());
+  }
+
+  private Fragment ship(Feed feed, int sharers) throws SQLException {
+    Session session = viewer.session();
+    int maxRows = values.maxRows(feed.columns().size());
+    List<Image> rows = feed.take(Feed.SAFE_WEIGHT / sharers, Math.max(1, maxRows / sharers));
+    long maxWeight = feed.isEmpty() ? Feed.SAFE_WEIGHT : values.maxWeight(session.connection());
+    if (!feed.isEmpty() && rows.size() < maxRows / sharers) {
+      rows.addAll(
+          feed.take(
+              maxWeight / sharers - Feed.SAFE_WEIGHT / sharers, maxRows / sharers - rows.size()));
+    }
+    boolean fits =
+        feed.isEmpty()
+            && (rows.size() <= 1
+                || rows.stream().mapToLong(Image::weight).sum() <= maxWeight / sharers);
+    if (fits && (sharers == 1 || !values.joinsQuadratically() || rows.size() < 1000)) {
+      return values.rows(feed.columns(), rows);
+    }
+    String table = request.staging().create(session, feed.columns());
+    staged.add(table);
+    Feed first =
+        new Feed(
+            Relation.unordered(feed.columns(), bounds -> Cursor.of(rows)),
+            Relation.Bounds.ALL,
+            IntStream.range(0, feed.columns().size()).toArray(),
+            viewer.waiting());
+    session.quietly(
+        () -> {
+          for (Feed part : List.of(first, feed)) {
+            while (!part.isEmpty()) {
+              viewer.waiting().checkOwnTimeout();
+              values.stage(
+                  session.connection(),
+                  table,
+                  feed.columns(),
+                  part.take(Math.min(maxWeight, 4 * Feed.SAFE_WEIGHT), maxRows));
+            }
+          }
+          values.finishStaging(session.connection(), table, feed.columns(), sharers > 1);
+        });
+    return Fragment.of(values.staged(table, feed.columns()));
+  }
+
+  @Override
+  public Fragment render(Span span) throws SQLException {
+    return Splice.of(
+        sql,
+        span.from(),
+        span.to(),
+        at -> {
+          Reference reference = references.get(at);
+          if (reference != null) {
+            return new Splice.Piece(
+                reference.span().to(),
+                Fragment.format("({0})", requireNonNull(tables.get(at)))
+                    .add(reference.alias() == null ? " " : " " + reference.alias()));
+          }
+          CdcName qualifier = CdcName.at(sql, at);
+          if (qualifier != null && sql.is(qualifier.to(), '.')) {
+            return new Splice.Piece(
+                qualifier.to(), Fragment.of(Reference.ownName(sql, qualifier.to() - 1, viewer)));
+          }
+          return expressions.replace(at, this);
+        });
+  }
+
+  void close() {
+    request.staging().drop(viewer.session(), staged);
+    staged.clear();
+  }
+}

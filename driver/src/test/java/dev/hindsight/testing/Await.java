@@ -1,0 +1,19 @@
+package dev.hindsight.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+
+/** Waits on a condition. */
+public final class Await {
+  private Await() {}
+
+  public static void until(String what, Callable<Boolean> condition) throws Exception {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
+    while (!condition.call()) {
+      assertThat(System.nanoTime() - deadline).as("time left to wait until " + what).isNegative();
+      Thread.sleep(20);
+    }
+  }
+}
