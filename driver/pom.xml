@@ -49,22 +49,6 @@
   <build>
     <finalName>hindsight-jdbc</finalName>
     <plugins>
-      <!-- The other modules' tests use the same databases and oracle. -->
-      <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <executions>
-          <execution>
-            <goals>
-              <goal>test-jar</goal>
-            </goals>
-            <configuration>
-              <includes>
-                <include>dev/hindsight/testing/**</include>
-              </includes>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
@@ -92,6 +76,19 @@
           <!-- Otherwise a second build would shade the shaded jar. -->
           <forceCreation>true</forceCreation>
         </configuration>
+        <!-- The other modules' tests use the same databases and oracle. -->
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>dev/hindsight/testing/**</include>
+              </includes>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>

@@ -227,12 +227,11 @@ final class ChangeRelations {
                             requireNonNull(lastUser.get(change.lsn())).orElse(null),
                             operation(change));
                     List<Image> changed = new ArrayList<>();
+                    BitSet set = table.changed(change);
                     for (int i = 0; i < table.columns().size(); i++) {
                       String before = text(change.before(), i);
                       String after = text(change.after(), i);
-                      if (change.before() != null && change.after() != null
-                          ? !change.before().sameAt(i, change.after())
-                          : (before != null || after != null)) {
+                      if (set.get(i) && (before != null || after != null)) {
                         changed.add(
                             concat(
                                 first,
