@@ -13,7 +13,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "scripts/benchmark",
     description = "Measures Hindsight beside its peers.",
-    sortOptions = false)
+    sortOptions = false,
+    mixinStandardHelpOptions = true)
 public final class Main implements Callable<Integer> {
   @Option(
       names = "--databases",
@@ -49,9 +50,6 @@ public final class Main implements Callable<Integer> {
       names = "--short",
       description = "One brief round on little data: shows that all runs, and measures nothing.")
   private boolean brief;
-
-  @Option(names = "--help", usageHelp = true, description = "Shows this.")
-  private boolean help;
 
   public static void main(String[] args) {
     System.setProperty("org.jboss.logging.provider", "slf4j");
