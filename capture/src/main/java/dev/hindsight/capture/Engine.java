@@ -23,6 +23,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -47,6 +48,7 @@ public final class Engine {
   private final CleanupJob cleanupJob = new CleanupJob(this);
   private final Ring ring;
   private final Future<?> cleanupSchedule;
+  private final List<Runnable> commitListeners = new CopyOnWriteArrayList<>();
   private final AtomicReference<@Nullable Known> known = new AtomicReference<>();
 
   Engine(Dialect dialect, @Nullable Path store) {
@@ -170,6 +172,7 @@ public final class Engine {
     if (!ring.offer(committed, committed.size())) {
       ring.offer(new Committed(0, List.of()), 0);
     }
+    commitListeners.forEach(Runnable::run);
   }
 
   /** Hands over blocks that a single writer's commit has numbered. */
@@ -178,6 +181,16 @@ public final class Engine {
     ring.offer(
         new CaptureJob.Numbered(round.blocks()),
         round.blocks().stream().mapToInt(LogBlock::size).sum());
+    commitListeners.forEach(Runnable::run);
+  }
+
+  /** The listener runs on each thread that commits changes, so it must neither block nor throw. */
+  public void addCommitListener(Runnable listener) {
+    commitListeners.add(listener);
+  }
+
+  public void removeCommitListener(Runnable listener) {
+    commitListeners.remove(listener);
   }
 
   /** Queues work for the jobs' connection; a failure goes to the diagnostics. */

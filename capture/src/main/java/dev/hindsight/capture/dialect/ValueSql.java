@@ -34,6 +34,9 @@ public interface ValueSql {
   /** A recorded value as people would write it. */
   String text(String type, byte[] value);
 
+  /** How recorded values of this type become Java objects. */
+  Decoding decoding(String type);
+
   /**
    * A type that holds every value of the given ones.
    *

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.Shape;
+import dev.hindsight.capture.dialect.Decoding;
 import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.Tagged;
 import dev.hindsight.capture.dialect.ValueSql;
@@ -142,6 +143,11 @@ final class H2Values implements ValueSql {
     return value instanceof byte[] bytes
         ? Tagged.of('b', bytes)
         : Tagged.of('t', value.toString().getBytes(UTF_8));
+  }
+
+  @Override
+  public Decoding decoding(String type) {
+    return H2Decoding.of(type, this);
   }
 
   @Override

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.Shape;
+import dev.hindsight.capture.dialect.Decoding;
 import dev.hindsight.capture.dialect.ValueSql;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Json;
@@ -102,6 +103,11 @@ final class MariaValues implements ValueSql {
 
   private static BigDecimal seconds(Instant time) {
     return BigDecimal.valueOf(Lsn.micros(time), 6);
+  }
+
+  @Override
+  public Decoding decoding(String type) {
+    return MariaDecoding.of(type, this);
   }
 
   @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.Shape;
+import dev.hindsight.capture.dialect.Decoding;
 import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.ValueSql;
 import dev.hindsight.capture.jdbc.Jdbc;
@@ -52,6 +53,11 @@ final class PostgresValues implements ValueSql {
             ? "\\x" + HexFormat.of().formatHex(bytes)
             : value.toString())
         .getBytes(UTF_8);
+  }
+
+  @Override
+  public Decoding decoding(String type) {
+    return PostgresDecoding.of(type);
   }
 
   @Override

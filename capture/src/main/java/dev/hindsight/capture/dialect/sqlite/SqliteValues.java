@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.Shape;
+import dev.hindsight.capture.dialect.Decoding;
 import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.Tagged;
 import dev.hindsight.capture.dialect.ValueSql;
@@ -67,6 +68,11 @@ final class SqliteValues implements ValueSql {
   @Override
   public byte[] encode(Object value) {
     return requireNonNull(record(value));
+  }
+
+  @Override
+  public Decoding decoding(String type) {
+    return SqliteDecoding.of(affinity(type));
   }
 
   @Override
