@@ -4,12 +4,14 @@ import dev.hindsight.capture.Context;
 import dev.hindsight.internal.jdbc.CapturingDataSource;
 import dev.hindsight.internal.jdbc.CapturingXaDataSource;
 import dev.hindsight.internal.settings.Settings;
+import dev.hindsight.internal.subscription.SubscriptionBuilder;
+import java.sql.DriverManager;
 import java.util.Map;
 import javax.sql.DataSource;
 import javax.sql.XADataSource;
 import org.jspecify.annotations.Nullable;
 
-/** Capture for a data source, and labels for the changes that a thread makes. */
+/** Capture for a data source, subscriptions, and labels for the changes that a thread makes. */
 public final class Hindsight {
   private Hindsight() {}
 
@@ -36,6 +38,22 @@ public final class Hindsight {
    */
   public static XADataSource wrapXa(XADataSource dataSource, Map<String, String> settings) {
     return new CapturingXaDataSource(dataSource, Settings.of(settings));
+  }
+
+  /**
+   * Prepares a named, durable reader of history.
+   *
+   * @param dataSource one whose connections go through Hindsight, as the owner or as a user named
+   *     by {@code sp_cdc_grant}
+   * @throws IllegalArgumentException if the name is blank or longer than 128 characters
+   */
+  public static Subscription.Builder subscribe(DataSource dataSource, String name) {
+    return new SubscriptionBuilder(dataSource::getConnection, name);
+  }
+
+  /** As {@link #subscribe(DataSource, String)}, for a {@code jdbc:cdc:} URL. */
+  public static Subscription.Builder subscribe(String url, String name) {
+    return new SubscriptionBuilder(() -> DriverManager.getConnection(url), name);
   }
 
   /**

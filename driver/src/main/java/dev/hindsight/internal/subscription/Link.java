@@ -1,0 +1,36 @@
+package dev.hindsight.internal.subscription;
+
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Call;
+import dev.hindsight.internal.jdbc.CapturingConnection;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/** A capturing connection in autocommit mode, and its session. */
+public record Link(Connection connection, Session session) implements AutoCloseable {
+  public static Link open(Call<Connection> source) throws SQLException {
+    Connection connection = source.call();
+    try {
+      if (!connection.isWrapperFor(CapturingConnection.class)) {
+        throw new SQLException(
+            "This connection does not go through Hindsight. Use a jdbc:cdc: URL, or Hindsight.wrap(dataSource).",
+            "08001");
+      }
+      Session session = connection.unwrap(CapturingConnection.class).session();
+      if (session == null) {
+        throw Session.unsupported(connection);
+      }
+      connection.setAutoCommit(true);
+      return new Link(connection, session);
+    } catch (SQLException | RuntimeException e) {
+      ((Action) connection::close).after(e);
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() throws SQLException {
+    connection.close();
+  }
+}

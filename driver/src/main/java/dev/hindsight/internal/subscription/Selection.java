@@ -1,0 +1,62 @@
+package dev.hindsight.internal.subscription;
+
+import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.internal.schema.ChangeTable;
+import java.sql.SQLException;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiPredicate;
+import java.util.stream.Stream;
+
+/**
+ * The tables that a reader has asked for.
+ *
+ * @param names empty for all
+ */
+record Selection(List<String> names) {
+  /** One instance of each table: the oldest, since it has the changes that any other has. */
+  List<ChangeTable> among(List<ChangeTable> instances) {
+    Map<Integer, ChangeTable> tables = new LinkedHashMap<>();
+    (names.isEmpty()
+            ? instances.stream()
+            : names.stream().flatMap(name -> named(name, instances).stream()))
+        .sorted(Comparator.comparingLong(ChangeTable::created))
+        .forEach(instance -> tables.putIfAbsent(instance.table().id(), instance));
+    return List.copyOf(tables.values());
+  }
+
+  void check(List<ChangeTable> instances) throws SQLException {
+    for (String name : names) {
+      if (named(name, instances).isEmpty()) {
+        throw Errors.numbered(
+            Errors.NO_SUCH_OBJECT,
+            "There is no tracked table "
+                + Errors.printable(name)
+                + " that this user may read. cdc.change_tables lists the tables.");
+      }
+    }
+  }
+
+  private static List<ChangeTable> named(String name, List<ChangeTable> instances) {
+    List<ChangeTable> exact = named(name, instances, String::equals);
+    return exact.isEmpty() ? named(name, instances, String::equalsIgnoreCase) : exact;
+  }
+
+  /** A reader goes on with a table that is renamed under it. */
+  private static List<ChangeTable> named(
+      String name, List<ChangeTable> instances, BiPredicate<String, String> same) {
+    return instances.stream()
+        .filter(
+            instance ->
+                Stream.concat(
+                        Stream.of(instance.table().name()), instance.table().formerNames().stream())
+                    .anyMatch(
+                        (TableName table) ->
+                            same.test(name, table.name())
+                                || same.test(name, table.schema() + "." + table.name())))
+        .toList();
+  }
+}

@@ -1,0 +1,102 @@
+package dev.hindsight.internal.subscription;
+
+import dev.hindsight.Lsn;
+import dev.hindsight.Subscription;
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Call;
+import dev.hindsight.capture.jdbc.Errors;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Checks what was asked for, registers the name and starts its {@link Subscriber}. */
+public final class SubscriptionBuilder implements Subscription.Builder {
+  public static final int MAX_NAME_LENGTH = 128;
+
+  private final Call<Connection> source;
+  private final String name;
+  private Selection selection = new Selection(List.of());
+  private @Nullable Lsn after;
+  private boolean snapshot;
+  private Duration leaseLength = Duration.ofSeconds(10);
+
+  public SubscriptionBuilder(Call<Connection> source, String name) {
+    if (name.isBlank() || name.length() > MAX_NAME_LENGTH) {
+      throw new IllegalArgumentException(
+          "A subscription needs a name of at most " + MAX_NAME_LENGTH + " characters.");
+    }
+    this.source = source;
+    this.name = name;
+  }
+
+  @Override
+  public Subscription.Builder tables(String... names) {
+    selection = new Selection(List.of(names));
+    return this;
+  }
+
+  @Override
+  public Subscription.Builder after(Lsn lsn) {
+    after = lsn;
+    return this;
+  }
+
+  @Override
+  public Subscription.Builder withSnapshot() {
+    snapshot = true;
+    return this;
+  }
+
+  @Override
+  public Subscription.Builder lease(Duration lease) {
+    if (lease.toSeconds() < 1 || lease.toDays() > 0) {
+      throw new IllegalArgumentException("A lease lasts at least a second, and less than a day.");
+    }
+    leaseLength = lease;
+    return this;
+  }
+
+  @Override
+  public Subscription start(Subscription.Handler handler) throws SQLException {
+    if (snapshot && after != null) {
+      throw new IllegalStateException(
+          "A subscription starts either after an LSN or with a snapshot, not both.");
+    }
+    Lease lease = new Lease(name, leaseLength);
+    Link link = Link.open(source);
+    try {
+      register(link.session(), lease);
+    } catch (SQLException | RuntimeException e) {
+      ((Action) link::close).after(e);
+      throw e;
+    }
+    Subscriber subscriber =
+        new Subscriber(name, source, lease, new Relay.Request(selection, snapshot, handler));
+    subscriber.start(link);
+    return subscriber;
+  }
+
+  /** A subscription that still needs its snapshot stands at 0, and so holds all cleanup back. */
+  private void register(Session session, Lease lease) throws SQLException {
+    try (Timeline timeline = Timeline.ofLog(session, selection, () -> false)) {
+      if (!session.dialect().access().mayReadLog(session.connection())) {
+        throw Errors.numbered(
+            Errors.NO_PERMISSION,
+            "Cannot subscribe: only the owner, and users named by sp_cdc_grant, may.");
+      }
+      timeline.checkTables();
+      if (lease.read(session) == null) {
+        if (after != null) {
+          timeline.checkResumable(after.value());
+        }
+        lease.register(session, snapshot ? 0 : after != null ? after.value() : timeline.end());
+      }
+    } catch (IOException e) {
+      throw Errors.unreadable(e);
+    }
+  }
+}

@@ -1,0 +1,312 @@
+package dev.hindsight.internal.subscription;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.Change;
+import dev.hindsight.Lsn;
+import dev.hindsight.Subscription;
+import dev.hindsight.Table;
+import dev.hindsight.Transaction;
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.Wait;
+import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.jdbc.Errors;
+import dev.hindsight.capture.log.History;
+import dev.hindsight.capture.log.LogTable;
+import dev.hindsight.internal.schema.ChangeTable;
+import dev.hindsight.internal.schema.Snapshot;
+import dev.hindsight.internal.schema.Viewer;
+import dev.hindsight.store.Cursor;
+import dev.hindsight.store.Image;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** One fresh view of history, as typed transactions. Used by one thread. */
+public final class Timeline implements AutoCloseable {
+  /** A snapshot waits for capture again after it has read a table, which can take long. */
+  private static final int SNAPSHOT_SECONDS = 24 * 3600;
+
+  /**
+   * Where the database user stands in a row of {@link LogTable#TRANSACTIONS}; the labels follow.
+   */
+  private static final int DB_USER = 3;
+
+  private final Viewer viewer;
+  private final History history;
+  private final Selection selection;
+  private final boolean wholeLog;
+  private final BooleanSupplier cancelled;
+  private final Map<Integer, RowDecoder[]> decoders = new HashMap<>();
+  private @Nullable List<ChangeTable> tables;
+  private @Nullable Viewer snapshotViewer;
+
+  private Timeline(
+      Session session, Selection selection, boolean wholeLog, BooleanSupplier cancelled)
+      throws SQLException {
+    this.viewer = new Viewer(session, new Wait(0, cancelled));
+    this.history = viewer.history();
+    this.selection = selection;
+    this.wholeLog = wholeLog;
+    this.cancelled = cancelled;
+  }
+
+  /** What the user's queries would show of the named tables, or of all if none is named. */
+  public static Timeline visible(Session session, List<String> names) throws SQLException {
+    return new Timeline(session, new Selection(names), false, () -> false);
+  }
+
+  /** For a user who may read the log: all that is in it, also what only a subscription has kept. */
+  static Timeline ofLog(Session session, Selection selection, BooleanSupplier cancelled)
+      throws SQLException {
+    return new Timeline(session, selection, true, cancelled);
+  }
+
+  /** The last transaction in view; 0 if there is none. */
+  public long end() {
+    return history.view().lsn();
+  }
+
+  /** The lowest LSN after which history is whole. */
+  public long start() {
+    return Math.max(0, history.state().floor() - 1);
+  }
+
+  /** Whether a transaction has this LSN, or cleanup has removed the one that would. */
+  public boolean mayHave(long lsn) throws IOException {
+    return lsn <= start() || lastAtOrBelow(lsn) == lsn;
+  }
+
+  /** Fails unless a reader that has come to this LSN can go on without missing or keeping any. */
+  public void checkResumable(long lsn) throws SQLException, IOException {
+    if (lsn < start()) {
+      throw Errors.numbered(
+          Errors.BAD_RANGE,
+          "Cannot read on after "
+              + new Lsn(lsn)
+              + ": cleanup has removed history up to "
+              + new Lsn(start())
+              + ".");
+    } else if (lsn > end() || !(mayHave(lsn) || mayHave(lsn + 1) || lastAtOrBelow(lsn) == 0)) {
+      throw wentBack(lsn);
+    }
+  }
+
+  /** LSNs are never used twice, so one that is missing belongs to a history that was given up. */
+  public static SQLException wentBack(long lsn) {
+    return Errors.numbered(
+        Errors.BAD_RANGE,
+        "Cannot read on after "
+            + new Lsn(lsn)
+            + ": history has no such transaction. If the database was restored or replaced, the reader is ahead of it and must be rebuilt.");
+  }
+
+  private long lastAtOrBelow(long lsn) throws IOException {
+    var last = history.view().last(LogTable.TRANSACTIONS.id(), lsn);
+    return last == null ? 0 : last.lsn();
+  }
+
+  /** Fails if a table that was asked for is not tracked. */
+  public void checkTables() throws SQLException {
+    selection.check(instances());
+  }
+
+  /** The tables as they are now. */
+  public List<Table> describe() throws SQLException {
+    return tables().stream().map(table -> decoder(table, table.latest().number()).table()).toList();
+  }
+
+  private List<ChangeTable> instances() throws SQLException {
+    return wholeLog ? viewer.all() : viewer.allVisible();
+  }
+
+  private List<ChangeTable> tables() throws SQLException {
+    if (tables == null) {
+      tables = selection.among(instances());
+    }
+    return tables;
+  }
+
+  private RowDecoder decoder(ChangeTable table, int version) {
+    RowDecoder[] known =
+        decoders.computeIfAbsent(table.table().id(), id -> new RowDecoder[table.versions().size()]);
+    if (known[version] == null) {
+      known[version] =
+          RowDecoder.ofChanges(
+              viewer.session().dialect().values(), table, table.versions().get(version));
+    }
+    return known[version];
+  }
+
+  /** Why history is known to have holes in the selected tables after this LSN. */
+  List<String> gaps(long after) throws SQLException, IOException {
+    List<String> gaps = new ArrayList<>();
+    for (var gap : history.view().scan(LogTable.GAPS.id(), after + 1, end()).toList()) {
+      for (ChangeTable table : tables()) {
+        if (List.of("0", Integer.toString(table.table().id())).contains(gap.image().text(0))) {
+          gaps.add(table.table().name() + ": " + Errors.printable("" + gap.image().text(1)));
+        }
+      }
+    }
+    return gaps;
+  }
+
+  /** A transaction that has not been handled yet. */
+  public static final class Delivery {
+    private final Transaction transaction;
+    private final Streamed changes;
+
+    private Delivery(long lsn, Image fields, Streamed changes) {
+      this.changes = changes;
+      this.transaction =
+          new Transaction(
+              new Lsn(lsn),
+              fields.text(DB_USER),
+              fields.text(DB_USER + 1),
+              fields.text(DB_USER + 2),
+              fields.text(DB_USER + 3),
+              fields.text(DB_USER + 4),
+              changes);
+    }
+
+    public long lsn() {
+      return transaction.lsn().value();
+    }
+
+    /** If the changes could not be read, that is the failure, whatever the handler made of it. */
+    public void to(Subscription.Handler handler) throws Exception {
+      try {
+        handler.accept(transaction);
+      } finally {
+        changes.end();
+      }
+    }
+  }
+
+  /** The rows of all the tables as of the last transaction in view. */
+  Delivery snapshot() throws SQLException {
+    List<ChangeTable> all = tables().stream().filter(Timeline::exists).toList();
+    return new Delivery(end(), Image.ofText(), new Streamed(first -> rows(all, end())));
+  }
+
+  /**
+   * The later transactions that changed any of the tables.
+   *
+   * @param snapshots whether the transaction that starts a table's history brings its rows
+   */
+  public Cursor<Delivery> after(long lsn, boolean snapshots) throws SQLException, IOException {
+    if (lsn >= end()) {
+      return Cursor.of(List.of());
+    }
+    List<ChangeTable> all = tables();
+    Map<Integer, ChangeTable> byId = new HashMap<>();
+    all.forEach(table -> byId.put(table.table().id(), table));
+    List<ChangeTable> starting =
+        all.stream().filter(table -> snapshots && exists(table) && table.created() > lsn).toList();
+    Merge shared = merge(all, starting, lsn + 1, end());
+    return history
+        .view()
+        .scan(LogTable.TRANSACTIONS.id(), lsn + 1, end())
+        .flatMap(
+            header -> {
+              long at = header.lsn();
+              List<ChangeTable> started =
+                  starting.stream().filter(table -> table.created() == at).toList();
+              if (!shared.reaches(at) && started.isEmpty()) {
+                return Cursor.of(List.<Delivery>of());
+              }
+              Streamed changes =
+                  new Streamed(
+                      first -> {
+                        Merge merge = first ? shared : merge(all, starting, at, at);
+                        return rows(started, at).concat(decoded(merge, at, byId));
+                      });
+              return Cursor.of(List.of(new Delivery(at, header.image(), changes)));
+            });
+  }
+
+  private Cursor<Change> decoded(Merge merge, long lsn, Map<Integer, ChangeTable> byId) {
+    return () -> {
+      var change = merge.next(lsn);
+      return change == null
+          ? null
+          : decoder(requireNonNull(byId.get(change.layout().table())), change.layout().version())
+              .change(change.before(), change.after());
+    };
+  }
+
+  private static boolean exists(ChangeTable table) {
+    return table.table().status() == TrackedTable.Status.PRESENT;
+  }
+
+  /** A starting table's rows already show what its first transaction did to them. */
+  private Merge merge(List<ChangeTable> all, List<ChangeTable> starting, long from, long to)
+      throws IOException {
+    return new Merge(
+        all.stream()
+            .map(
+                table -> {
+                  long first =
+                      starting.contains(table)
+                          ? table.created() + 1
+                          : wholeLog ? table.created() : table.floor();
+                  return history
+                      .view()
+                      .scan(table.table().id(), Math.max(from, first), to)
+                      .filter(
+                          change ->
+                              decoder(table, change.layout().version())
+                                  .shows(change.before(), change.after()));
+                })
+            .toList());
+  }
+
+  private Cursor<Change> rows(List<ChangeTable> of, long lsn) {
+    return Cursor.of(of)
+        .flatMap(
+            table -> {
+              try {
+                return rows(table, lsn);
+              } catch (SQLException e) {
+                throw new IOException(e);
+              }
+            });
+  }
+
+  /** Each table gets a view of its own, so that only one table's spool is held at a time. */
+  private Cursor<Change> rows(ChangeTable table, long lsn) throws SQLException, IOException {
+    closeSnapshot();
+    Viewer own = new Viewer(viewer.session(), new Wait(SNAPSHOT_SECONDS, cancelled));
+    snapshotViewer = own;
+    for (ChangeTable now : own.all()) {
+      if (now.instance().id() == table.instance().id()) {
+        RowDecoder decoder = RowDecoder.ofSnapshot(viewer.session().dialect().values(), now);
+        return Snapshot.of(own, now, lsn)
+            .map(row -> new Change(Change.Operation.SNAPSHOT, null, decoder.row(row)));
+      }
+    }
+    throw new SQLException(table.table().name() + " was disabled during its snapshot", "40001");
+  }
+
+  private void closeSnapshot() throws SQLException {
+    Viewer open = snapshotViewer;
+    snapshotViewer = null;
+    if (open != null) {
+      open.close();
+    }
+  }
+
+  @Override
+  public void close() throws SQLException {
+    try {
+      closeSnapshot();
+    } finally {
+      viewer.close();
+    }
+  }
+}
