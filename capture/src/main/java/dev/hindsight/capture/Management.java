@@ -86,6 +86,10 @@ public final class Management {
 
   private void applyOptions() throws SQLException {
     if (!isInForce(transactions.config())) {
+      // Looking it up may end a transaction, so it cannot wait until the change needs it.
+      if (!options.tables().isEmpty()) {
+        defaultSchema();
+      }
       run(
           "apply cdc.tables, cdc.exclude or cdc.retention",
           changer -> {
