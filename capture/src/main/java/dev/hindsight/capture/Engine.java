@@ -46,6 +46,7 @@ public final class Engine {
   private final Pump pump;
   private final JobConnection jobConnection;
   private final CleanupJob cleanupJob = new CleanupJob(this);
+  private final Status status = new Status(this);
   private final Ring ring;
   private final Future<?> cleanupSchedule;
   private final List<Runnable> commitListeners = new CopyOnWriteArrayList<>();
@@ -68,6 +69,7 @@ public final class Engine {
             CleanupJob.FIRST_RUN_SECONDS,
             CleanupJob.PERIOD_SECONDS,
             TimeUnit.SECONDS);
+    status.register();
   }
 
   public Dialect dialect() {
@@ -254,6 +256,7 @@ public final class Engine {
   }
 
   void stop() {
+    status.unregister();
     cleanupSchedule.cancel(false);
     ring.stop();
     ring.hurry();
