@@ -18,6 +18,15 @@ public interface Dialect {
   /** Starts recording the writes of one connection. */
   Recorder recorder(Connection connection, Recorder.Host host) throws SQLException;
 
+  /**
+   * Leaves the log's tables out of a migration tool's look at the catalog, where they share the
+   * application's schema. Flyway would otherwise take a new database for one in use, and either
+   * refuse it or skip its first migration. Any other text comes back as it is.
+   */
+  default String hidingLog(String query) {
+    return query;
+  }
+
   /** Quotes a name as standard SQL does. */
   static String doubleQuoted(String name) {
     return '"' + name.replace("\"", "\"\"") + '"';

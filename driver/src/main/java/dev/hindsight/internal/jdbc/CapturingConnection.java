@@ -130,7 +130,9 @@ public class CapturingConnection extends ForwardingConnection {
 
   @Override
   public PreparedStatement prepareStatement(String sql) throws SQLException {
-    return prepare(sql, false, ResultSet.TYPE_FORWARD_ONLY, () -> vendor.prepareStatement(sql));
+    Session current = session;
+    String text = current == null || sql == null ? sql : current.dialect().hidingLog(sql);
+    return prepare(text, false, ResultSet.TYPE_FORWARD_ONLY, () -> vendor.prepareStatement(text));
   }
 
   @Override

@@ -69,6 +69,11 @@ public final class MariaDialect implements Dialect {
     return new MariaRecorder(connection, host, site.name(), log, check);
   }
 
+  @Override
+  public String hidingLog(String query) {
+    return FlywayQueries.hidingLog(query);
+  }
+
   static String quote(String name) {
     return '`' + name.replace("`", "``") + '`';
   }

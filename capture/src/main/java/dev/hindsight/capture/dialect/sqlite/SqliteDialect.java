@@ -47,6 +47,11 @@ public record SqliteDialect(
     return new SqliteRecorder(connection, host, schema);
   }
 
+  @Override
+  public String hidingLog(String query) {
+    return FlywayQueries.hidingLog(query);
+  }
+
   /** SQLite has no users: whoever can open the file has every right. */
   private static final class Everyone implements AccessSql {
     @Override
