@@ -26,6 +26,12 @@ class ShadedJarIT {
   private static final String JAVA =
       Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
+  private static final List<String> PLUG_INS =
+      List.of(
+          "META-INF/spring.factories",
+          "META-INF/services/org.flywaydb.core.extensibility.Plugin",
+          "META-INF/services/liquibase.database.Database");
+
   private record Output(List<String> out, List<String> err) {}
 
   @TempDir Path folder;
@@ -46,7 +52,8 @@ class ShadedJarIT {
           .allMatch(
               name ->
                   name.matches("dev/hindsight/.*|META-INF/(MANIFEST.MF|LICENSE|NOTICE)")
-                      || name.matches("META-INF/services/(java.sql.Driver|dev.hindsight.*)"));
+                      || name.matches("META-INF/services/(java.sql.Driver|dev.hindsight.*)")
+                      || PLUG_INS.contains(name));
     }
   }
 
