@@ -18,11 +18,12 @@ public final class CapturingXaDataSource extends WrappedSource implements XAData
 
   @Override
   public XAConnection getXAConnection() throws SQLException {
-    return CapturingXaConnection.of(vendor::getXAConnection, settings);
+    return (XAConnection) CapturingPooledConnection.of(vendor::getXAConnection, settings);
   }
 
   @Override
   public XAConnection getXAConnection(String user, String password) throws SQLException {
-    return CapturingXaConnection.of(() -> vendor.getXAConnection(user, password), settings);
+    return (XAConnection)
+        CapturingPooledConnection.of(() -> vendor.getXAConnection(user, password), settings);
   }
 }

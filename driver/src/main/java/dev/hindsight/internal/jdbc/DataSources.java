@@ -9,15 +9,22 @@ import java.sql.SQLException;
 import javax.sql.DataSource;
 
 /** How the jobs get a connection from an application's data source. */
-final class DataSources {
+public final class DataSources {
   private DataSources() {}
 
   /**
-   * A pool may be as small as one, so the jobs go beneath HikariCP to what it connects with. From
-   * another pool they borrow a connection for each round of work.
+   * A pool may be as small as one, so the jobs go beneath HikariCP and MariaDB's pool to what they
+   * connect with. From another pool they borrow a connection for each round of work.
    */
-  static Connector connector(DataSource source, Connection sample, Call<Connection> open)
+  public static Connector connector(Object source, Connection sample, Call<Connection> open)
       throws SQLException {
+    if (source.getClass().getName().equals("org.mariadb.jdbc.MariaDbPoolDataSource")) {
+      Class<?> driver = Reflection.sibling(sample, "org.mariadb.jdbc.Driver");
+      Object configuration = Reflection.get(Reflection.get(sample, "getContext"), "getConf");
+      return () ->
+          Interception.unintercepted(
+              () -> (Connection) Reflection.get(driver, "connect", configuration));
+    }
     boolean pooled =
         source.getClass().getSimpleName().contains("Pool")
             || sample.unwrap(Connection.class) != sample
@@ -44,7 +51,7 @@ final class DataSources {
     };
   }
 
-  private record BeneathHikari(DataSource pool, DataSource beneath) implements Connector {
+  private record BeneathHikari(Object pool, DataSource beneath) implements Connector {
     @Override
     public Connection open() throws SQLException {
       String user = (String) Reflection.call(pool, "getUsername");
