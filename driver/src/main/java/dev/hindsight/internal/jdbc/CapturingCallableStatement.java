@@ -7,8 +7,8 @@ import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** The application's callable statement. */
-final class CapturingCallableStatement extends ForwardingCallableStatement {
-  CapturingCallableStatement(CapturingConnection connection, StatementSource source) {
+public class CapturingCallableStatement extends ForwardingCallableStatement {
+  protected CapturingCallableStatement(CapturingConnection connection, StatementSource source) {
     super(connection, source);
   }
 

@@ -27,6 +27,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The application's connection. It passes everything through where there is no session. */
@@ -125,7 +126,18 @@ public class CapturingConnection extends ForwardingConnection {
   }
 
   private Statement plain(Statement statement) {
-    return new CapturingStatement(this, new StatementSource(statement, null, false));
+    return statement(
+        CapturingStatement.class,
+        new StatementSource(statement, null, false),
+        CapturingStatement::new);
+  }
+
+  /** Makes every statement. The agent makes subclasses that have the vendor's interfaces. */
+  protected <S extends CapturingStatement> S statement(
+      Class<S> type,
+      StatementSource source,
+      BiFunction<CapturingConnection, StatementSource, S> constructor) {
+    return constructor.apply(this, source);
   }
 
   @Override
@@ -172,8 +184,10 @@ public class CapturingConnection extends ForwardingConnection {
   private PreparedStatement prepare(
       String sql, boolean keys, int type, Call<? extends Statement> call) throws SQLException {
     Plan plan = planOrNull(sql);
-    return new CapturingPreparedStatement(
-            this, new StatementSource(vendorStatement(plan, type, call), sql, keys))
+    return statement(
+            CapturingPreparedStatement.class,
+            new StatementSource(vendorStatement(plan, type, call), sql, keys),
+            CapturingPreparedStatement::new)
         .plannedAs(plan);
   }
 
@@ -197,8 +211,10 @@ public class CapturingConnection extends ForwardingConnection {
       throws SQLException {
     Plan plan = planOrNull(sql);
     CapturingCallableStatement statement =
-        new CapturingCallableStatement(
-            this, new StatementSource(vendorStatement(plan, type, call), sql, true));
+        statement(
+            CapturingCallableStatement.class,
+            new StatementSource(vendorStatement(plan, type, call), sql, true),
+            CapturingCallableStatement::new);
     statement.plannedAs(plan);
     return statement;
   }

@@ -16,7 +16,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The application's prepared statement. Its values are also kept, in case it must be rewritten. */
-class CapturingPreparedStatement extends ForwardingPreparedStatement {
+public class CapturingPreparedStatement extends ForwardingPreparedStatement {
   private static final Plan UNPLANNED = Plan.of("", Set.of());
 
   final Parameters parameters = new Parameters();
@@ -24,7 +24,7 @@ class CapturingPreparedStatement extends ForwardingPreparedStatement {
   private Plan plan = UNPLANNED;
   private boolean ours;
 
-  CapturingPreparedStatement(CapturingConnection connection, StatementSource source) {
+  protected CapturingPreparedStatement(CapturingConnection connection, StatementSource source) {
     super(connection, source);
   }
 

@@ -22,7 +22,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The application's statement. Every way of executing it ends in {@link #run}. */
-class CapturingStatement extends ForwardingStatement {
+public class CapturingStatement extends ForwardingStatement {
   final CapturingConnection connection;
   final StatementSource source;
   private final List<String> batch = new ArrayList<>();
@@ -37,7 +37,7 @@ class CapturingStatement extends ForwardingStatement {
   private volatile @Nullable Statement running;
   private volatile boolean cancelled;
 
-  CapturingStatement(CapturingConnection connection, StatementSource source) {
+  protected CapturingStatement(CapturingConnection connection, StatementSource source) {
     this.connection = connection;
     this.source = source;
   }

@@ -1,6 +1,7 @@
 package dev.hindsight.internal.jdbc;
 
 import dev.hindsight.capture.Connector;
+import dev.hindsight.capture.Options;
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Call;
 import dev.hindsight.internal.settings.Settings;
@@ -11,15 +12,26 @@ import java.sql.SQLException;
 public final class Interception {
   private static final ThreadLocal<Boolean> SUSPENDED = ThreadLocal.withInitial(() -> false);
 
+  private static volatile Factory factory = CapturingConnection::new;
+
   private Interception() {}
+
+  /** Makes the wrapper of a vendor's connection. */
+  public interface Factory {
+    CapturingConnection wrap(Connection vendor, Connector connector, Options options)
+        throws SQLException;
+  }
+
+  /** Lets the agent supply wrappers that have the vendor's interfaces. */
+  public static void use(Factory wrappers) {
+    factory = wrappers;
+  }
 
   /** Wraps the connection unless it captures already, and closes it if that fails. */
   public static Connection intercept(Connection vendor, Connector connector, Settings settings)
       throws SQLException {
     try {
-      return isCapturing(vendor)
-          ? vendor
-          : new CapturingConnection(vendor, connector, settings.options());
+      return isCapturing(vendor) ? vendor : factory.wrap(vendor, connector, settings.options());
     } catch (SQLException | RuntimeException e) {
       ((Action) vendor::close).after(e);
       throw e;

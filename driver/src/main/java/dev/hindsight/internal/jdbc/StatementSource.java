@@ -11,4 +11,4 @@ import org.jspecify.annotations.Nullable;
  * @param sql the text, if it is prepared
  * @param wantsKeys whether generated keys were asked for when preparing
  */
-record StatementSource(Statement vendor, @Nullable String sql, boolean wantsKeys) {}
+public record StatementSource(Statement vendor, @Nullable String sql, boolean wantsKeys) {}
