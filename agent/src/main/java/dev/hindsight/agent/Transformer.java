@@ -1,0 +1,98 @@
+package dev.hindsight.agent;
+
+import java.lang.instrument.ClassFileTransformer;
+import java.security.ProtectionDomain;
+import net.bytebuddy.ByteBuddy;
+import net.bytebuddy.asm.Advice;
+import net.bytebuddy.asm.AsmVisitorWrapper;
+import net.bytebuddy.description.field.FieldDescription;
+import net.bytebuddy.description.field.FieldList;
+import net.bytebuddy.description.method.MethodList;
+import net.bytebuddy.description.type.TypeDescription;
+import net.bytebuddy.dynamic.ClassFileLocator;
+import net.bytebuddy.dynamic.scaffold.MethodGraph;
+import net.bytebuddy.dynamic.scaffold.TypeValidation;
+import net.bytebuddy.implementation.Implementation;
+import net.bytebuddy.jar.asm.ClassVisitor;
+import net.bytebuddy.pool.TypePool;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the advice into the {@link Targets}. Any other class costs a look-up of its name. */
+final class Transformer implements ClassFileTransformer {
+  @Override
+  public byte @Nullable [] transform(
+      @Nullable ClassLoader loader,
+      @Nullable String path,
+      @Nullable Class<?> redefined,
+      @Nullable ProtectionDomain domain,
+      byte[] bytes) {
+    String name = path == null ? "" : path.replace('/', '.');
+    if (!Targets.covers(name, loader)) {
+      return null;
+    }
+    try {
+      return rewrite(name, loader, bytes);
+    } catch (RuntimeException | LinkageError e) {
+      // The JVM would ignore an exception and load the class as it is, which then writes unseen.
+      System.err.println(
+          "The Hindsight agent cannot capture through "
+              + name
+              + ", and keeps it from loading: "
+              + e);
+      return new byte[1];
+    }
+  }
+
+  private static byte[] rewrite(String name, @Nullable ClassLoader loader, byte[] bytes) {
+    ClassFileLocator locator =
+        new ClassFileLocator.Compound(
+            ClassFileLocator.Simple.of(name, bytes), ClassFileLocator.ForClassLoader.of(loader));
+    TypePool pool = TypePool.Default.WithLazyResolution.of(locator);
+    return new ByteBuddy()
+        .with(TypeValidation.DISABLED)
+        .with(MethodGraph.Compiler.ForDeclaredMethods.INSTANCE)
+        .with(Implementation.Context.Disabled.Factory.INSTANCE)
+        .decorate(pool.describe(name).resolve(), locator)
+        .visit(new WithBridges(Advice.to(Advices.Replace.class).on(Targets.replaced(name))))
+        .visit(new WithBridges(Advice.to(Advices.Guard.class).on(Targets.guarded(name))))
+        .make(pool)
+        .getBytes();
+  }
+
+  /**
+   * Byte Buddy leaves bridge methods out. In MariaDB's driver and SQLite's data source they are the
+   * ones that return the JDBC interface.
+   */
+  private record WithBridges(AsmVisitorWrapper advice) implements AsmVisitorWrapper {
+    @Override
+    public int mergeWriter(int flags) {
+      return advice.mergeWriter(flags);
+    }
+
+    @Override
+    public int mergeReader(int flags) {
+      return advice.mergeReader(flags);
+    }
+
+    @Override
+    public ClassVisitor wrap(
+        TypeDescription type,
+        ClassVisitor visitor,
+        Implementation.Context context,
+        TypePool pool,
+        FieldList<FieldDescription.InDefinedShape> fields,
+        MethodList<?> methods,
+        int writerFlags,
+        int readerFlags) {
+      return advice.wrap(
+          type,
+          visitor,
+          context,
+          pool,
+          fields,
+          type.getDeclaredMethods(),
+          writerFlags,
+          readerFlags);
+    }
+  }
+}
