@@ -11,5 +11,14 @@
   </parent>
 
   <artifactId>hindsight-integration</artifactId>
+  <name>Hindsight integration</name>
+  <description>Tests of the packaged jars with real frameworks</description>
+
   <packaging>pom</packaging>
+
+  <modules>
+    <module>../examples/spring-boot</module>
+    <module>spring-boot-3</module>
+    <module>tests</module>
+  </modules>
 </project>
