@@ -9,6 +9,7 @@ import dev.hindsight.it.apps.Casts;
 import dev.hindsight.it.apps.Combined;
 import dev.hindsight.it.apps.Container;
 import dev.hindsight.it.apps.EveryWay;
+import dev.hindsight.it.apps.Quiet;
 import dev.hindsight.it.apps.Running;
 import dev.hindsight.testing.Await;
 import dev.hindsight.testing.TestDatabase;
@@ -147,7 +148,8 @@ class AgentIT {
                   Combined.class.getName(),
                   database.bareUrl());
 
-      assertThat(program.out()).containsExactly("URL", "wrapped", "both by ann", "vendor's URL");
+      List<String> all = List.of("URL", "wrapped", "both by ann", "vendor's URL", "XA");
+      assertThat(program.out()).isEqualTo(vendor == Vendor.SQLITE ? all.subList(0, 4) : all);
     }
   }
 
@@ -209,6 +211,25 @@ class AgentIT {
               "Unknown setting cdc.tabels",
               "connections to " + name + " that were opened earlier are not captured");
     }
+  }
+
+  @Test
+  void takesSettingsFromTheVendorsUrlAndIsQuiet() throws Exception {
+    Path store = folder.resolve("store");
+
+    Jvm program =
+        Jvm.run(
+            Jvm.JAVA,
+            folder,
+            Jvm.agent("store=ignored"),
+            "-cp",
+            Jvm.APPLICATION,
+            Quiet.class.getName(),
+            "jdbc:h2:./quiet;cdc.tables=note;cdc.store=" + store);
+
+    assertThat(program.out()).isEmpty();
+    assertThat(store).isNotEmptyDirectory();
+    assertThat(folder.resolve("ignored")).doesNotExist();
   }
 
   @Test

@@ -25,7 +25,7 @@ class SpringBootIT {
     try (TestDatabase database = Vendor.H2.create()) {
       Files.writeString(
           folder.resolve("application.yaml"),
-          "cdc:\n  store: my store & more\n  exclude: [a.b, c.d]\n  retention: 1h\n");
+          "cdc:\n  store: my store & more\n  tables: [other, contact]\n  retention: 1h\n");
 
       assertCaptured(
           database,

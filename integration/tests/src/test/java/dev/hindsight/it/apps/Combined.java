@@ -8,6 +8,8 @@ import java.sql.DriverManager;
 import java.util.Map;
 import java.util.Properties;
 import javax.sql.DataSource;
+import javax.sql.XAConnection;
+import javax.sql.XADataSource;
 
 /** Uses the {@code jdbc:cdc:} URL, a wrapped data source, and both at once, then prints history. */
 public final class Combined {
@@ -30,6 +32,11 @@ public final class Combined {
         Notes.add(both.getConnection(), "both");
       }
       Notes.add(DriverManager.getConnection(args[0]), "vendor's URL");
+      if (new Sources(args[0]).xa() instanceof XADataSource xa) {
+        XAConnection physical = Hindsight.wrapXa(xa, Map.of()).getXAConnection();
+        Notes.add(physical.getConnection(), "XA");
+        physical.close();
+      }
       Notes.printHistory(both.getConnection());
     }
   }
