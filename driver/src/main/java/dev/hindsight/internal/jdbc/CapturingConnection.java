@@ -11,6 +11,8 @@ import dev.hindsight.capture.jdbc.Call;
 import dev.hindsight.capture.sql.Kind;
 import dev.hindsight.capture.sql.Plan;
 import dev.hindsight.internal.schema.Staging;
+import dev.hindsight.internal.subscription.Capturing;
+import dev.hindsight.internal.subscription.Publishing;
 import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
@@ -31,7 +33,7 @@ import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The application's connection. It passes everything through where there is no session. */
-public class CapturingConnection extends ForwardingConnection {
+public class CapturingConnection extends ForwardingConnection implements Capturing {
   private final Connection vendor;
   private final Connector connector;
   private final Options options;
@@ -44,7 +46,31 @@ public class CapturingConnection extends ForwardingConnection {
     this.vendor = vendor;
     this.connector = connector;
     this.options = options;
-    this.session = Session.open(vendor, connector, options);
+    Session opened = Session.open(vendor, connector, options);
+    this.session = opened;
+    try {
+      publish(options);
+    } catch (SQLException | RuntimeException e) {
+      if (opened != null) {
+        opened.abandon();
+      }
+      throw e;
+    }
+  }
+
+  /** Keeps publishing going while this connection is open, if the settings ask for it. */
+  final void publish(Options asked) throws SQLException {
+    Session current = session;
+    if (current != null && !asked.kafka().isEmpty()) {
+      Connector source = connector;
+      Options passive = options.passive();
+      Publishing.ensure(
+          current.dialect().site(),
+          asked.kafka(),
+          vendor,
+          new Publishing.User(
+              source, () -> Interception.intercept(source.open(), source, passive)));
+    }
   }
 
   @Override
@@ -53,6 +79,7 @@ public class CapturingConnection extends ForwardingConnection {
   }
 
   /** The capture on this connection; null on a database that Hindsight does not know. */
+  @Override
   public final @Nullable Session session() {
     return session;
   }
@@ -89,11 +116,7 @@ public class CapturingConnection extends ForwardingConnection {
         current.close(() -> {});
       }
       session = null;
-      session =
-          Session.open(
-              vendor,
-              connector,
-              new Options(List.of(), List.of(), null, options.store(), options.application()));
+      session = Session.open(vendor, connector, options.passive());
     }
   }
 

@@ -39,6 +39,7 @@ public final class CapturingDataSource extends WrappedSource implements DataSour
         Session session = connection.unwrap(CapturingConnection.class).session();
         if (session != null) {
           session.apply(settings.options());
+          connection.unwrap(CapturingConnection.class).publish(settings.options());
         }
         return connection;
       }

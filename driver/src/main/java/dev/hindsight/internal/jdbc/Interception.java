@@ -30,8 +30,13 @@ public final class Interception {
   /** Wraps the connection unless it captures already, and closes it if that fails. */
   public static Connection intercept(Connection vendor, Connector connector, Settings settings)
       throws SQLException {
+    return intercept(vendor, connector, settings.options());
+  }
+
+  static Connection intercept(Connection vendor, Connector connector, Options options)
+      throws SQLException {
     try {
-      return isCapturing(vendor) ? vendor : factory.wrap(vendor, connector, settings.options());
+      return isCapturing(vendor) ? vendor : factory.wrap(vendor, connector, options);
     } catch (SQLException | RuntimeException e) {
       ((Action) vendor::close).after(e);
       throw e;

@@ -1,5 +1,6 @@
 package dev.hindsight.internal.procedure;
 
+import static dev.hindsight.internal.subscription.SubscriptionBuilder.MAX_NAME_LENGTH;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.hindsight.capture.jdbc.Errors;
@@ -12,8 +13,6 @@ import java.sql.SQLException;
  * Named readers, each with the last LSN that it has read. They change in the caller's transaction.
  */
 final class Subscriptions {
-  private static final int MAX_NAME_LENGTH = 128;
-
   private Subscriptions() {}
 
   /** Without an LSN the reader starts from now. */

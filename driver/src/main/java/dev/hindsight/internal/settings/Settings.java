@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** The {@code cdc.*} settings of a connection, and its URL and properties without them. */
 public final class Settings {
   private static final String PREFIX = "cdc.";
+  private static final String KAFKA_CLIENT = "cdc.kafka.";
 
   private static final Map<String, String> DESCRIPTIONS =
       new TreeMap<>(
@@ -33,6 +34,7 @@ public final class Settings {
               "cdc.tables", "Tables to track, such as orders,sales.* or *",
               "cdc.exclude",
                   "Columns whose values are never recorded, such as users.password_hash,*.token",
+              "cdc.kafka", "Kafka's bootstrap servers, to publish changes to",
               "cdc.retention", "How long history is kept, such as 90m, 12h, 3d or forever",
               "cdc.store", "The folder for the local change tables"));
 
@@ -118,7 +120,7 @@ public final class Settings {
 
   private static String known(String name) {
     String lower = name.strip().toLowerCase(Locale.ROOT);
-    if (!DESCRIPTIONS.containsKey(lower)) {
+    if (!DESCRIPTIONS.containsKey(lower) && !lower.startsWith(KAFKA_CLIENT)) {
       throw new IllegalArgumentException(
           "Unknown setting "
               + Errors.printable(name)
@@ -154,7 +156,31 @@ public final class Settings {
                 .toAbsolutePath(),
         named.find()
             ? URLDecoder.decode(named.group(1), UTF_8)
-            : vendorProperties.getProperty("ApplicationName"));
+            : vendorProperties.getProperty("ApplicationName"),
+        kafka());
+  }
+
+  private Map<String, String> kafka() {
+    String servers = values.getOrDefault("cdc.kafka", "").strip();
+    if (servers.isEmpty()) {
+      return Map.of();
+    }
+    Map<String, String> all = new HashMap<>();
+    System.getenv()
+        .forEach((name, value) -> all.put(name.toLowerCase(Locale.ROOT).replace('_', '.'), value));
+    System.getProperties()
+        .stringPropertyNames()
+        .forEach(name -> all.put(name, System.getProperty(name, "")));
+    all.putAll(values);
+    Map<String, String> client = new HashMap<>();
+    all.forEach(
+        (name, value) -> {
+          if (name.startsWith(KAFKA_CLIENT)) {
+            client.put(name.substring(KAFKA_CLIENT.length()), value);
+          }
+        });
+    client.put("bootstrap.servers", servers);
+    return Map.copyOf(client);
   }
 
   private List<String> patterns(String name, int fewestParts, int mostParts, String form) {

@@ -3,7 +3,6 @@ package dev.hindsight.internal.subscription;
 import dev.hindsight.capture.Session;
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Call;
-import dev.hindsight.internal.jdbc.CapturingConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 
@@ -12,12 +11,12 @@ public record Link(Connection connection, Session session) implements AutoClosea
   public static Link open(Call<Connection> source) throws SQLException {
     Connection connection = source.call();
     try {
-      if (!connection.isWrapperFor(CapturingConnection.class)) {
+      if (!connection.isWrapperFor(Capturing.class)) {
         throw new SQLException(
             "This connection does not go through Hindsight. Use a jdbc:cdc: URL, or Hindsight.wrap(dataSource).",
             "08001");
       }
-      Session session = connection.unwrap(CapturingConnection.class).session();
+      Session session = connection.unwrap(Capturing.class).session();
       if (session == null) {
         throw Session.unsupported(connection);
       }

@@ -5,6 +5,7 @@ import dev.hindsight.capture.jdbc.Call;
 import dev.hindsight.capture.jdbc.Errors;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -147,6 +148,10 @@ final class Subscriber implements Subscription {
     } catch (SQLException | RuntimeException e) {
       LOG.debug("Closing the connection of subscription {} failed", name, e);
     }
+  }
+
+  Optional<SQLException> failure() {
+    return Optional.ofNullable(failure);
   }
 
   @Override

@@ -62,6 +62,10 @@ public final class SubscriptionBuilder implements Subscription.Builder {
 
   @Override
   public Subscription start(Subscription.Handler handler) throws SQLException {
+    return launch(handler);
+  }
+
+  Subscriber launch(Subscription.Handler handler) throws SQLException {
     if (snapshot && after != null) {
       throw new IllegalStateException(
           "A subscription starts either after an LSN or with a snapshot, not both.");
