@@ -35,6 +35,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <slf4j.version>2.0.20</slf4j.version>
+    <kafka.version>4.3.1</kafka.version>
     <google-java-format.version>1.28.0</google-java-format.version>
     <nullaway.jspecify>true</nullaway.jspecify>
   </properties>
