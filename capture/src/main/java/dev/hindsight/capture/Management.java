@@ -85,6 +85,8 @@ public final class Management {
   }
 
   private void applyOptions() throws SQLException {
+    // Asking for the default schema may commit, so it comes first.
+    withOptions(Config.initial());
     if (!isInForce(transactions.config())) {
       // Looking it up may end a transaction, so it cannot wait until the change needs it.
       if (!options.tables().isEmpty()) {
@@ -216,12 +218,13 @@ public final class Management {
     transactions.flush();
     String object = Ddl.object(plan);
     boolean aboutTables =
-        Set.of("table", "schema", "trigger").contains(object)
+        Set.of("table", "schema", "trigger", "view").contains(object)
             && plan.sql().find("CONCURRENTLY") < 0;
     boolean capturing = transactions.config() != null || expectsTables();
     if (!capturing
         || !Ddl.isLasting(plan)
-        || !(aboutTables || (object.isEmpty() && !schema.isTransactional()))) {
+        || !(aboutTables
+            || ((object.isEmpty() || object.equals("index")) && !schema.isTransactional()))) {
       statement.run();
     } else if (schema.isTransactional()) {
       transactions.atomically(

@@ -208,6 +208,7 @@ public final class Session {
         execution.run();
       }
     } catch (SQLException e) {
+      recorder.failed();
       ((Action) () -> recorder.afterControl(plan, false)).after(e);
       throw e;
     }

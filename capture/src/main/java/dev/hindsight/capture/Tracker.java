@@ -28,6 +28,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -109,6 +110,7 @@ public final class Tracker {
             before.tables(),
             before.instances(),
             before.rules(),
+            before.feeders(),
             before.capture(),
             before.cleanup());
     follow(null, save(restored), before);
@@ -145,6 +147,18 @@ public final class Tracker {
         shapes.put(table.seenAs(shape), shape);
       }
     }
+    Config withTables = config;
+    config =
+        config.withFeeders(
+            shapes.isEmpty()
+                ? List.of()
+                : schema
+                    .feeders(connection, shapes.keySet().stream().map(TrackedTable::name).toList())
+                    .stream()
+                    .filter(name -> withTables.tablesAmong(Set.of(name)).isEmpty())
+                    .distinct()
+                    .sorted()
+                    .toList());
     if (!config.equals(saved)) {
       config = save(config);
     }

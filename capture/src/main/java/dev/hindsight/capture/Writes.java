@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the statements that may change rows, so that each change is recorded or does not commit. */
 final class Writes {
@@ -46,25 +47,25 @@ final class Writes {
   }
 
   void run(Plan plan, Execution execution) throws SQLException {
-    if (!recorder.watches(plan)) {
-      recorder.beforeUnwatched(plan);
-      execution.run();
-      transactions.notice(true);
-      return;
-    }
-    if (plan.has(Kind.ROUTINE)) {
+    boolean watched = recorder.watches(plan);
+    if (watched && plan.has(Kind.ROUTINE)) {
       transactions.flush();
     }
-    try {
-      watch(plan, execution);
-    } catch (SQLException failure) {
-      if (!execution.isRepeatable() || !recorder.mended(failure)) {
-        throw recorder.explain(failure);
-      }
+    for (boolean first = true; ; first = false) {
       try {
-        watch(plan, execution);
-      } catch (SQLException again) {
-        throw recorder.explain(again);
+        if (watched) {
+          watch(plan, execution);
+        } else {
+          recorder.beforeUnwatched(plan);
+          execution.run();
+          transactions.notice(true);
+        }
+        return;
+      } catch (SQLException failure) {
+        recorder.failed();
+        if (!first || !execution.isRepeatable() || !recorder.mended(failure)) {
+          throw recorder.explain(failure);
+        }
       }
     }
   }
@@ -125,16 +126,17 @@ final class Writes {
     try {
       execution.run();
     } catch (SQLException | RuntimeException | Error failure) {
-      ((Action) () -> collect(plan, false)).after(failure);
+      ((Action) () -> collect(plan, execution, failure)).after(failure);
       throw failure;
     }
     execution.discount(recorder.ownChanges());
-    collect(plan, true);
+    collect(plan, execution, null);
   }
 
-  private void collect(Plan plan, boolean succeeded) throws SQLException {
+  private void collect(Plan plan, Execution execution, @Nullable Throwable failure)
+      throws SQLException {
     try {
-      recorder.after(plan, succeeded);
+      recorder.after(plan, execution, failure);
     } catch (SQLException | RuntimeException | Error e) {
       transactions.doom(e);
       throw e;

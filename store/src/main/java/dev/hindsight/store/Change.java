@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * One row change: an insert has no before image, a delete no after image.
  *
  * @param commandId counts the transaction's row changes from 1
- * @param sequence the command id, except that both halves of a lone key update share one
+ * @param sequence the command id, except that the insert of a key update has that of its delete
  */
 public record Change(
     long lsn,

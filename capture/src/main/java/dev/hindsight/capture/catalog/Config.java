@@ -1,5 +1,6 @@
 package dev.hindsight.capture.catalog;
 
+import dev.hindsight.capture.sql.Plan;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param id tells this enabling of the database from any other
  * @param version rises with every change
  * @param lastId the last id given to a table or an instance; ids are never reused
+ * @param feeders the lower-case names of other tables and views whose writes may reach tracked ones
  * @param capture null if the job was dropped, as is {@code cleanup}
  */
 public record Config(
@@ -26,6 +28,7 @@ public record Config(
     List<TrackedTable> tables,
     List<Instance> instances,
     Rules rules,
+    List<String> feeders,
     @Nullable Job capture,
     @Nullable Job cleanup) {
   /** Lower ids belong to the log's own tables. */
@@ -39,6 +42,7 @@ public record Config(
         List.of(),
         List.of(),
         Rules.NONE,
+        List.of(),
         null,
         null);
   }
@@ -106,7 +110,15 @@ public record Config(
             .sorted(Comparator.comparing(TrackedTable::id))
             .toList();
     return new Config(
-        id, version, Math.max(lastId, table.id()), changed, instances, rules, capture, cleanup);
+        id,
+        version,
+        Math.max(lastId, table.id()),
+        changed,
+        instances,
+        rules,
+        feeders,
+        capture,
+        cleanup);
   }
 
   /** The first instance brings both jobs. */
@@ -119,12 +131,23 @@ public record Config(
         tables,
         Stream.concat(instances.stream(), Stream.of(instance)).toList(),
         rules,
+        feeders,
         first && capture == null ? Job.CAPTURE : capture,
         first && cleanup == null ? Job.CLEANUP : cleanup);
   }
 
   public Config with(Rules newRules) {
-    return new Config(id, version, lastId, tables, instances, newRules, capture, cleanup);
+    return new Config(id, version, lastId, tables, instances, newRules, feeders, capture, cleanup);
+  }
+
+  public Config withFeeders(List<String> newFeeders) {
+    return new Config(id, version, lastId, tables, instances, rules, newFeeders, capture, cleanup);
+  }
+
+  /** Whether the write is known to have a way to a tracked table. */
+  public boolean isReachedBy(Plan write) {
+    return !tablesAmong(write.names()).isEmpty()
+        || (!feeders.isEmpty() && feeders.contains(write.sql().lower(write.target().to() - 1)));
   }
 
   /**
@@ -144,15 +167,17 @@ public record Config(
         tracked,
         left,
         rules,
+        feeders,
         left.isEmpty() ? null : capture,
         left.isEmpty() ? null : cleanup);
   }
 
   public Config withJobs(@Nullable Job newCapture, @Nullable Job newCleanup) {
-    return new Config(id, version, lastId, tables, instances, rules, newCapture, newCleanup);
+    return new Config(
+        id, version, lastId, tables, instances, rules, feeders, newCapture, newCleanup);
   }
 
   public Config nextVersion() {
-    return new Config(id, version + 1, lastId, tables, instances, rules, capture, cleanup);
+    return new Config(id, version + 1, lastId, tables, instances, rules, feeders, capture, cleanup);
   }
 }

@@ -1,5 +1,6 @@
 package dev.hindsight.capture.dialect;
 
+import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.jdbc.Action;
@@ -87,7 +88,11 @@ public interface Recorder {
   default void before(Plan plan) throws SQLException {}
 
   /** Called also after a failure, which may have kept some of the changes. */
-  default void after(Plan plan, boolean succeeded) throws SQLException {}
+  default void after(Plan plan, Execution execution, @Nullable Throwable failure)
+      throws SQLException {}
+
+  /** Called when any statement has failed. */
+  default void failed() {}
 
   /** Whether a failure came from capture's own parts, which are now mended, and changed nothing. */
   default boolean mended(SQLException failure) throws SQLException {

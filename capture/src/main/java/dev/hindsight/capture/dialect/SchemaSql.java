@@ -94,6 +94,15 @@ public interface SchemaSql {
    */
   void arm(Connection connection, Rules rules, Map<TrackedTable, Shape> tables) throws SQLException;
 
+  /**
+   * The lower-case names of tables and views whose writes may go on to these tables. Such writes
+   * are recorded anyway; a database that needs to be told a statement's label beforehand lists
+   * them.
+   */
+  default List<String> feeders(Connection connection, List<TableName> tracked) throws SQLException {
+    return List.of();
+  }
+
   /** A cheap value that changes when anybody changes the schema. */
   String epoch(Connection connection) throws SQLException;
 

@@ -6,6 +6,7 @@ import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.sql.Fragment;
 import dev.hindsight.store.Image;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
@@ -73,6 +74,17 @@ public interface ValueSql {
   default int maxRows(int columns) {
     return Integer.MAX_VALUE;
   }
+
+  /**
+   * The columns, with text in place of a type of the application's that no longer holds these rows.
+   */
+  default List<Column> fitting(Connection connection, List<Column> columns, List<Image> rows)
+      throws SQLException {
+    return columns;
+  }
+
+  /** Readies a statement that has such rows in it. */
+  default void configure(PreparedStatement statement) throws SQLException {}
 
   /** A query whose metadata describes these columns. */
   default Fragment describing(List<Column> columns) {

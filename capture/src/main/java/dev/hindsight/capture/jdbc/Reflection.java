@@ -9,7 +9,9 @@ import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -111,7 +113,12 @@ public final class Reflection {
 
   private static Method find(Class<?> type, String name, Object[] arguments)
       throws NoSuchMethodException {
+    // Base classes first: listing a subclass's methods can need libraries that are optional.
+    Deque<Class<?>> owners = new ArrayDeque<>();
     for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
+      owners.addFirst(owner);
+    }
+    for (Class<?> owner : owners) {
       for (Method method : owner.getDeclaredMethods()) {
         if (method.getName().equals(name) && accepts(method, arguments)) {
           method.setAccessible(true);

@@ -17,7 +17,7 @@ import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -49,7 +49,10 @@ final class Transcriber implements Entries {
   private int commandId;
   private Label label = Label.NONE;
   private int statementStart;
-  private final Set<Held> held = new LinkedHashSet<>();
+
+  /** The inserts of key updates that wait, each with the command id of its delete. */
+  private final Map<Held, Integer> held = new LinkedHashMap<>();
+
   private long heldWeight;
   private long changes;
   private int schemaChanges;
@@ -158,29 +161,29 @@ final class Transcriber implements Entries {
    * database may check keys only at the end; unless a row is moved again, which needs its insert.
    */
   private void changeKey(Layout layout, Image before, Image after) throws SQLException {
-    if (held.contains(new Held(layout, before))
-        || held.contains(new Held(layout, after))
+    if (held.containsKey(new Held(layout, before))
+        || held.containsKey(new Held(layout, after))
         || heldWeight > MAX_HELD_WEIGHT) {
       release();
     }
     commandId++;
     add(new Change(lsn, commandId, commandId, layout, before, null));
-    held.add(new Held(layout, after));
+    held.put(new Held(layout, after), commandId);
     heldWeight += after.weight();
   }
 
   private void release() throws SQLException {
     if (!held.isEmpty()) {
-      for (Held insert : held) {
+      for (Map.Entry<Held, Integer> insert : held.entrySet()) {
         commandId++;
         add(
             new Change(
                 lsn,
                 commandId,
-                held.size() == 1 ? commandId - 1 : commandId,
-                insert.layout(),
+                insert.getValue(),
+                insert.getKey().layout(),
                 null,
-                insert.image()));
+                insert.getKey().image()));
       }
       held.clear();
       heldWeight = 0;

@@ -45,7 +45,6 @@ final class CapturingArray extends ForwardingArray {
     return wrap(vendor.getResultSet(index, count, map));
   }
 
-  /** PostgreSQL's driver binds an array that is not its own by this text. */
   @Override
   public String toString() {
     return vendor.toString();

@@ -13,6 +13,7 @@ import dev.hindsight.capture.sql.Plan;
 import dev.hindsight.internal.schema.Staging;
 import dev.hindsight.internal.subscription.Capturing;
 import dev.hindsight.internal.subscription.Publishing;
+import java.sql.Array;
 import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
@@ -31,6 +32,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
+
 
 /** The application's connection. It passes everything through where there is no session. */
 public class CapturingConnection extends ForwardingConnection implements Capturing {
@@ -267,6 +269,11 @@ public class CapturingConnection extends ForwardingConnection implements Capturi
   @Override
   public DatabaseMetaData getMetaData() throws SQLException {
     return CapturingMetaData.of(vendor.getMetaData(), this);
+  }
+
+  @Override
+  public @Nullable Array createArrayOf(String type, Object[] elements) throws SQLException {
+    return Wrappers.guard(vendor.createArrayOf(type, elements), this, null);
   }
 
   @Override

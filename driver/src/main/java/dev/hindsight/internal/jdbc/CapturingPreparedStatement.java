@@ -45,7 +45,12 @@ public class CapturingPreparedStatement extends ForwardingPreparedStatement {
   }
 
   @Override
-  final void bind(int index, @Nullable Object value, Binding binding) throws SQLException {
+  final void bind(int index, @Nullable Object value, Binding given) throws SQLException {
+    // A vendor's driver binds its own arrays best.
+    Binding binding =
+        value instanceof CapturingArray array
+            ? (target, at) -> target.setArray(at, array.delegate())
+            : given;
     if (!ours) {
       binding.bind(prepared(), index);
     } else if (index < 1 || index > plan.parameterCount()) {

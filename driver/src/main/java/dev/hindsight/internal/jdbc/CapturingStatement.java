@@ -270,16 +270,12 @@ public class CapturingStatement extends ForwardingStatement {
   }
 
   /** Prepares a statement of Hindsight's that runs in this one's name, with its options. */
-  final PreparedStatement prepareOwn(Fragment sql, boolean forRows, boolean keys)
-      throws SQLException {
+  final PreparedStatement prepareOwn(Fragment sql, boolean forRows) throws SQLException {
     Connection vendor = connection.delegate();
     PreparedStatement own =
-        keys
-            ? vendor.prepareStatement(sql.text(), RETURN_GENERATED_KEYS)
-            : forRows
-                ? vendor.prepareStatement(
-                    sql.text(), getResultSetType(), ResultSet.CONCUR_READ_ONLY)
-                : vendor.prepareStatement(sql.text());
+        forRows
+            ? vendor.prepareStatement(sql.text(), getResultSetType(), ResultSet.CONCUR_READ_ONLY)
+            : vendor.prepareStatement(sql.text());
     try {
       adopt(own, forRows);
       sql.bindTo(own);

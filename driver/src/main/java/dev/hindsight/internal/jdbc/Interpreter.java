@@ -253,11 +253,15 @@ final class Interpreter implements Request {
         all.run();
       }
     } catch (SQLException e) {
-      if (scripts == Recorder.Scripts.FIRST_ONLY) {
-        throw e;
-      }
       failures.add(e);
-      if (atomic) {
+      if (scripts == Recorder.Scripts.FIRST_ONLY) {
+        throw new BatchUpdateException(
+            e.getMessage(),
+            null,
+            0,
+            Arrays.stream(counts).map(count -> Math.max(0, count)).toArray(),
+            e);
+      } else if (atomic) {
         Arrays.fill(counts, Statement.EXECUTE_FAILED);
       }
     }
@@ -314,7 +318,9 @@ final class Interpreter implements Request {
 
   @Override
   public PreparedStatement prepare(Fragment sql) throws SQLException {
-    return statement.prepareOwn(sql, true, false);
+    PreparedStatement prepared = statement.prepareOwn(sql, true);
+    session.dialect().values().configure(prepared);
+    return prepared;
   }
 
   @Override

@@ -125,7 +125,7 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
 
   @Override
   public PreparedStatement prepare(Fragment sql) throws SQLException {
-    return statement.prepareOwn(sql, false, false);
+    return statement.prepareOwn(sql, false);
   }
 
   @Override

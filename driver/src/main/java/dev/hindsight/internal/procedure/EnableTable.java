@@ -96,7 +96,7 @@ final class EnableTable {
     } else if (given != null
         && (given.isBlank()
             || !given.equals(given.strip())
-            || given.matches("(?s).*[\\p{Cc}\"`\\[\\]'].*")
+            || given.matches("(?s).*[\\p{Cc}\"`\\[\\]].*")
             || given.equalsIgnoreCase("all"))) {
       throw Errors.numbered(
           22932, "\"" + Errors.printable(given) + "\" cannot name a capture instance");

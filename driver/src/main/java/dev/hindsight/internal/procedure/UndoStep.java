@@ -3,12 +3,15 @@ package dev.hindsight.internal.procedure;
 import dev.hindsight.store.Change;
 import dev.hindsight.store.Image;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,64 +30,55 @@ record UndoStep(UndoTable table, UndoTable.@Nullable Values from, UndoTable.@Nul
   }
 
   /**
-   * The steps that take changes back. A run of deletes with as many inserts after it is how key
-   * updates are recorded; they are undone as updates, so that foreign keys follow as they did.
+   * The steps that take changes back. A key update is undone as one, so that foreign keys follow it
+   * back.
    */
   static List<UndoStep> reversing(List<Map.Entry<UndoTable, Change>> changes) {
+    Map<Integer, Change> inserts = new HashMap<>();
+    changes.stream()
+        .map(Map.Entry::getValue)
+        .filter(change -> change.sequence() != change.commandId())
+        .forEach(change -> inserts.put(change.sequence(), change));
     List<UndoStep> steps = new ArrayList<>();
-    for (int at = 0; at < changes.size(); ) {
-      UndoTable table = changes.get(at).getKey();
-      int deletes = run(changes, at, table, change -> change.after() == null);
-      boolean moved =
-          deletes > 0
-              && run(changes, at + deletes, table, change -> change.before() == null) >= deletes;
-      for (int i = 0; i < Math.max(1, deletes); i++) {
-        Change change = changes.get(at + i).getValue();
-        Change result = moved ? changes.get(at + deletes + i).getValue() : change;
-        steps.add(
-            new UndoStep(
-                table,
-                table.values(result, result.after()),
-                table.values(change, change.before())));
+    List<UndoStep> moves = new ArrayList<>();
+    for (Map.Entry<UndoTable, Change> entry : changes) {
+      UndoTable table = entry.getKey();
+      Change change = entry.getValue();
+      Change result = inserts.getOrDefault(change.commandId(), change);
+      if (change.sequence() == change.commandId()) {
+        (inserts.containsKey(change.commandId()) ? moves : steps)
+            .add(
+                new UndoStep(
+                    table,
+                    table.values(result, result.after()),
+                    table.values(change, change.before())));
+      } else if (!moves.isEmpty()) {
+        steps.addAll(oneAtATime(moves));
+        moves.clear();
       }
-      int first = steps.size() - Math.max(1, deletes);
-      if (moved
-          && !areKeyUpdates(
-              steps.subList(first, steps.size()),
-              changes.get(at).getValue(),
-              changes.get(at + deletes).getValue())) {
-        steps.subList(first, steps.size()).replaceAll(step -> new UndoStep(table, null, step.to()));
-        moved = false;
-      }
-      at += moved ? 2 * deletes : Math.max(1, deletes);
     }
     Collections.reverse(steps);
     return steps;
   }
 
-  /** A lone key update says so by its sequence. Of several, no new key may be another's old one. */
-  private static boolean areKeyUpdates(
-      List<UndoStep> pairs, Change firstDelete, Change firstInsert) {
-    return pairs.size() == 1
-        ? firstDelete.sequence() == firstInsert.sequence()
-        : pairs.stream().flatMap(step -> step.rows().stream()).distinct().count()
-                == 2L * pairs.size()
-            && pairs.stream()
-                .allMatch(step -> step.table().differOnlyInKey(step.from(), step.to()));
-  }
-
-  private static int run(
-      List<Map.Entry<UndoTable, Change>> changes,
-      int from,
-      UndoTable table,
-      Predicate<Change> wanted) {
-    int end = from;
-    while (end < changes.size()
-        && changes.get(end).getKey() == table
-        && wanted.test(changes.get(end).getValue())) {
-      end++;
+  /**
+   * Orders key updates that were made at once, so that each comes after the one that freed its new
+   * key.
+   */
+  private static List<UndoStep> oneAtATime(List<UndoStep> moves) {
+    Map<Optional<Row>, UndoStep> byOldKey = new LinkedHashMap<>();
+    moves.forEach(move -> byOldKey.put(move.target(), move));
+    List<UndoStep> ordered = new ArrayList<>();
+    for (UndoStep move : moves) {
+      Deque<UndoStep> chain = new ArrayDeque<>();
+      for (UndoStep next = byOldKey.remove(move.target());
+          next != null;
+          next = byOldKey.remove(next.source())) {
+        chain.addFirst(next);
+      }
+      ordered.addAll(chain);
     }
-    return end - from;
+    return ordered.size() == moves.size() ? ordered : List.copyOf(moves);
   }
 
   Optional<Row> source() {

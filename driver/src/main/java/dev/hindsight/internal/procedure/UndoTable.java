@@ -97,17 +97,6 @@ final class UndoTable {
     return values.image().select(key);
   }
 
-  boolean differOnlyInKey(@Nullable Values first, @Nullable Values second) {
-    return first != null
-        && second != null
-        && IntStream.range(0, columns.size())
-            .allMatch(
-                i ->
-                    first.image().sameAt(i, second.image())
-                        || columns.get(i).generated()
-                        || Arrays.stream(key).anyMatch(position -> position == i));
-  }
-
   private List<Column> keyColumns() {
     return Arrays.stream(key)
         .mapToObj(columns::get)

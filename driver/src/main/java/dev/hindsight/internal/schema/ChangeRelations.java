@@ -64,8 +64,12 @@ final class ChangeRelations {
     return change.after() == null ? DELETE : change.before() == null ? INSERT : AFTER_UPDATE;
   }
 
+  /** Only the halves of a lone key update share their value. */
   private static byte[] sequence(Row row) {
-    return Lsn.sequenceValue(row.change().lsn(), row.change().sequence());
+    Change change = row.change();
+    return Lsn.sequenceValue(
+        change.lsn(),
+        change.commandId() - change.sequence() == 1 ? change.sequence() : change.commandId());
   }
 
   private static List<Column> concat(List<Column> first, List<Column> second, List<Column> third) {

@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -78,7 +79,13 @@ public final class ChangeTable {
       if (!(position < 0 ? last : hiddenNow.columns().get(position)).hidden()) {
         // Another column may have been renamed to a dropped one's name.
         String name =
-            position >= 0 || names.add(last.name()) ? last.name() : last.name() + "_dropped_" + id;
+            position >= 0 || names.add(last.name())
+                ? last.name()
+                : last.name()
+                    + (last.name().equals(last.name().toUpperCase(Locale.ROOT))
+                        ? "_DROPPED_"
+                        : "_dropped_")
+                    + id;
         columns.add(
             new Captured(
                 id,

@@ -139,6 +139,9 @@ record Reference(Span span, Relation relation, @Nullable String alias) {
   static String ownName(Tokens sql, int token, Viewer viewer) {
     boolean bracketed =
         sql.text(token).startsWith("[") && !sql.syntax().contains(Syntax.BRACKET_NAMES);
+    if (sql.lower(token).equals("databases")) {
+      return viewer.session().dialect().schema().quote(viewer.fold("databases"));
+    }
     return bracketed || sql.type(token) == Tokens.Category.NUMBER
         ? viewer.session().dialect().schema().quote(sql.unquoted(token))
         : sql.text(token);

@@ -126,8 +126,12 @@ final class Shipment implements Expressions.Renderer {
 
   /** The text with these rows in place of the reference. */
   Fragment with(Reference reference, Feed feed, List<Image> rows) throws SQLException {
-    tables.put(reference.span().from(), values.rows(feed.columns(), rows));
+    tables.put(reference.span().from(), inline(feed, rows));
     return render(range);
+  }
+
+  private Fragment inline(Feed feed, List<Image> rows) throws SQLException {
+    return values.rows(values.fitting(viewer.session().connection(), feed.columns(), rows), rows);
   }
 
   /** The text with all rows of all its relations. */
@@ -164,7 +168,7 @@ final class Shipment implements Expressions.Renderer {
             && (rows.size() <= 1
                 || rows.stream().mapToLong(Image::weight).sum() <= maxWeight / sharers);
     if (fits && (sharers == 1 || !values.joinsQuadratically() || rows.size() < 1000)) {
-      return values.rows(feed.columns(), rows);
+      return inline(feed, rows);
     }
     String table = request.staging().create(session, feed.columns());
     staged.add(table);

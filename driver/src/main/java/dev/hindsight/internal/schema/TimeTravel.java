@@ -216,8 +216,18 @@ final class TimeTravel {
               boolean vanished =
                   trail.then() == null
                       && trail.last().after() != null
-                      && bounds.key() == null
-                      && gaps.recorded().isEmpty();
+                      && gaps.recorded().isEmpty()
+                      && (bounds.key() == null
+                          || bounds
+                              .key()
+                              .equals(
+                                  trail
+                                      .last()
+                                      .image()
+                                      .select(
+                                          table.key().stream()
+                                              .mapToInt(Integer::intValue)
+                                              .toArray())));
               try {
                 check(
                     vanished

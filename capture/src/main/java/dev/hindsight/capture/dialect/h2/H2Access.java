@@ -30,7 +30,10 @@ final class H2Access implements AccessSql {
     return maySelect(connection, new TableName(H2Log.SCHEMA, "HINDSIGHT_LOG"), null);
   }
 
-  /** H2 has no rights on columns, and a failed query leaves its transaction as it was. */
+  /**
+   * H2 has no rights on columns, and a failed query leaves its transaction as it was. The text is
+   * new each time, since a cached statement is not checked again.
+   */
   @Override
   public boolean maySelect(Connection connection, TableName table, @Nullable List<String> columns) {
     try {
@@ -40,7 +43,9 @@ final class H2Access implements AccessSql {
               + Dialect.doubleQuoted(table.schema())
               + "."
               + Dialect.doubleQuoted(table.name())
-              + " WHERE FALSE");
+              + " WHERE "
+              + System.nanoTime()
+              + " = 0");
       return true;
     } catch (SQLException denied) {
       return false;

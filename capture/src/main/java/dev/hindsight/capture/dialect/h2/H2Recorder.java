@@ -2,14 +2,17 @@ package dev.hindsight.capture.dialect.h2;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.dialect.HiddenTruncate;
 import dev.hindsight.capture.dialect.Newcomers;
 import dev.hindsight.capture.dialect.Recorder;
 import dev.hindsight.capture.dialect.SchemaSql;
 import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.jdbc.Reflection;
 import dev.hindsight.capture.log.Source;
 import dev.hindsight.capture.sql.Kind;
 import dev.hindsight.capture.sql.Plan;
@@ -52,6 +55,9 @@ final class H2Recorder implements Recorder {
   private @Nullable Object transaction;
   private long start;
   private boolean forbidsCommit;
+
+  /** The tracked tables that had rows before a routine, which may truncate one without a commit. */
+  private final Map<Integer, H2Session.Table> filled = new HashMap<>();
 
   H2Recorder(Connection connection, Host host, SchemaSql schema) throws SQLException {
     this.connection = connection;
@@ -170,6 +176,16 @@ final class H2Recorder implements Recorder {
     if (current != null && newcomers.take(current, plan)) {
       host.followSchemaElsewhere();
     }
+    filled.clear();
+    if (current != null && plan.has(Kind.ROUTINE) && refresh()) {
+      HiddenTruncate.refuse(plan.sql().text(), current);
+      for (Map.Entry<String, H2Session.Table> table : tables.entrySet()) {
+        Source source = source(table.getKey());
+        if (source != null && session.holdsRows(table.getValue())) {
+          filled.put(source.table(), table.getValue());
+        }
+      }
+    }
     transaction = session.transaction();
     start = transaction == null ? 0 : UndoLog.end(transaction);
     // A commit inside the statement would take the undo log with it.
@@ -180,7 +196,8 @@ final class H2Recorder implements Recorder {
   }
 
   @Override
-  public void after(Plan plan, boolean succeeded) throws SQLException {
+  public void after(Plan plan, Execution execution, @Nullable Throwable failure)
+      throws SQLException {
     if (connection.isClosed()) {
       return;
     }
@@ -194,6 +211,20 @@ final class H2Recorder implements Recorder {
       start = 0;
     }
     transaction = now;
+    // H2 undoes a failed update, but not what a failed query's functions have written.
+    if (now != null
+        && forbidsCommit
+        && failure instanceof SQLException refused
+        && refused.getErrorCode() == COMMIT_FORBIDDEN) {
+      Reflection.call(now, "rollbackToSavepoint", start);
+    }
+    for (Map.Entry<Integer, H2Session.Table> table : filled.entrySet()) {
+      if (refresh()
+          && tables.containsValue(table.getValue())
+          && !session.holdsRows(table.getValue())) {
+        host.buffer().gap(table.getKey(), HiddenTruncate.GAP);
+      }
+    }
     if (now != null && UndoLog.end(now) > start && refresh()) {
       host.buffer().label(host.label(plan));
       new UndoLog(now, this::source, host.buffer())
@@ -211,6 +242,14 @@ final class H2Recorder implements Recorder {
             "Cannot record a script or function that commits or changes the schema by itself. Send those statements through the connection instead.");
     refusal.initCause(failure);
     return refusal;
+  }
+
+  @Override
+  public void beforeControl(Plan plan) throws SQLException {
+    Config current = host.config();
+    if (current != null && plan.sql().is(0, "PREPARE")) {
+      HiddenTruncate.refuse(plan.sql().text(), current);
+    }
   }
 
   @Override

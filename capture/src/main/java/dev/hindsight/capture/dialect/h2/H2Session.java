@@ -20,7 +20,7 @@ final class H2Session {
   private final Field transaction;
 
   /** A table as H2 holds it. */
-  record Table(TableName name, List<String> constraints) {}
+  record Table(TableName name, List<String> constraints, Object handle) {}
 
   H2Session(Connection connection) throws SQLException {
     this.session = sessionOf(connection);
@@ -70,10 +70,16 @@ final class H2Session {
             (String) Reflection.get(table, "getMapName"),
             new Table(
                 new TableName(nameOf(Reflection.get(table, "getSchema")), nameOf(table)),
-                constraints));
+                constraints,
+                table));
       }
     }
     return tables;
+  }
+
+  /** Whether the table holds any row, even one whose deletion is not yet committed. */
+  boolean holdsRows(Table table) throws SQLException {
+    return (Long) Reflection.get(table.handle(), "getRowCountApproximation", session) > 0;
   }
 
   private static String nameOf(Object object) throws SQLException {

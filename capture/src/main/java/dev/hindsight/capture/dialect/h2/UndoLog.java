@@ -61,7 +61,7 @@ final class UndoLog {
   /**
    * Records the entries from a number on.
    *
-   * @param update whether the statement is an UPDATE, whose lone delete and insert are one row
+   * @param update whether the statement is an UPDATE, whose deletes and inserts are the same rows
    */
   void record(long from, boolean update) throws SQLException {
     long end = end(transaction);
@@ -143,13 +143,13 @@ final class UndoLog {
     List<Write> paired = new ArrayList<>();
     Deque<Integer> removed = new ArrayDeque<>();
     for (Write write : writes) {
-      boolean alone = removed.size() == 1 && removed.peekFirst() == paired.size() - 1;
+
       Integer first = write.before() == null ? removed.pollFirst() : null;
       Write old = first == null ? null : paired.get(first);
       if (first != null
           && old != null
           && (old.key().equals(write.key())
-              || (update && alone && old.key().map().equals(write.key().map())))) {
+              || (update && old.key().map().equals(write.key().map())))) {
         paired.set(first, new Write(write.source(), write.key(), old.before(), write.after()));
         continue;
       }

@@ -2,7 +2,6 @@ package dev.hindsight.capture.dialect.mariadb;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.catalog.TableName;
@@ -10,7 +9,6 @@ import dev.hindsight.capture.dialect.mariadb.TriggerSql.Tracked;
 import dev.hindsight.capture.dialect.mariadb.TriggerSql.Trigger;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
@@ -61,7 +59,7 @@ final class Cascades {
   private final List<Key> keys;
   private final Map<TableName, Tracked> tracked;
   private final TriggerSql sql;
-  private final Set<TableName> leadsToTracked = new HashSet<>();
+  private final Set<TableName> leadsToTracked;
   private final Set<Step> tooDeep = Collections.newSetFromMap(new IdentityHashMap<>());
   private int paths;
 
@@ -69,13 +67,17 @@ final class Cascades {
     this.keys = keys;
     this.tracked = tracked;
     this.sql = sql;
-    leadsToTracked.addAll(tracked.keySet());
-    for (int size = -1; size != leadsToTracked.size(); ) {
-      size = leadsToTracked.size();
-      keys.stream()
-          .filter(key -> leadsToTracked.contains(key.child()))
-          .forEach(key -> leadsToTracked.add(key.parent()));
+    this.leadsToTracked = withAncestors(tracked.keySet(), keys);
+  }
+
+  /** The tables, and all from which foreign-key actions can reach them. */
+  static Set<TableName> withAncestors(Set<TableName> tables, List<Key> keys) {
+    Set<TableName> all = new HashSet<>(tables);
+    for (int size = -1; size != all.size(); ) {
+      size = all.size();
+      keys.stream().filter(key -> all.contains(key.child())).forEach(key -> all.add(key.parent()));
     }
+    return all;
   }
 
   List<Trigger> triggers() {
@@ -90,17 +92,10 @@ final class Cascades {
       add(
           new Step(null, null, parent, assigned, 0, new ArrayList<>()),
           "UPDATE",
-          " AND " + changed(assigned.keySet()),
+          " AND " + TriggerSql.changed(assigned.keySet()),
           triggers);
     }
     return triggers;
-  }
-
-  private static String changed(Collection<String> columns) {
-    return columns.stream()
-        .map(MariaDialect::quote)
-        .map(column -> "CAST(OLD." + column + " AS BINARY) <=> CAST(NEW." + column + " AS BINARY)")
-        .collect(joining(" AND ", "NOT (", ")"));
   }
 
   private void add(Step root, String event, String condition, List<Trigger> triggers) {
@@ -146,11 +141,21 @@ final class Cascades {
             false,
             event,
             TriggerSql.awake(
-                when,
+                root.assigned() == null ? when : when + " AND NOT " + wasSkipped(root.table()),
                 sql.insert()
                     + " VALUES ("
                     + TriggerSql.values(TriggerRows.CONFIRM, null, "NULL", "NULL", "NULL")
                     + ");\n")));
+  }
+
+  /** UPDATE IGNORE fires AFTER triggers also for a row that it left as it was. */
+  private String wasSkipped(TableName parent) {
+    List<Key> toParent = keys.stream().filter(key -> key.parent().equals(parent)).toList();
+    return TriggerSql.exists(
+        parent,
+        toParent.get(0).referenced(),
+        toParent.stream().flatMap(key -> key.referenced().stream()).distinct().toList(),
+        "OLD");
   }
 
   /** Breadth first, so that the limit on paths cuts off the longest. */
@@ -281,7 +286,7 @@ final class Cascades {
     for (Step step = last; step.parent() != null; step = step.parent()) {
       Key key = requireNonNull(step.key());
       String parent = step.depth() == 1 ? "OLD" : "t" + (step.depth() - 1);
-      tables.addFirst(MariaDialect.quote(step.table()) + " t" + step.depth());
+      tables.addFirst(MariaDialect.quote(step.table().name()) + " t" + step.depth());
       for (int i = 0; i < key.columns().size(); i++) {
         conditions.add(
             "t"
@@ -294,7 +299,7 @@ final class Cascades {
                 + MariaDialect.quote(key.referenced().get(i)));
       }
       if (step.depth() == 1 && step.parent().assigned() != null) {
-        conditions.add(changed(key.referenced()));
+        conditions.add(TriggerSql.changed(key.referenced()));
       }
     }
     return " FROM "

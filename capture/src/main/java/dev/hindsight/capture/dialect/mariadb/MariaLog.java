@@ -69,7 +69,8 @@ final class MariaLog implements LogSql {
             + " kind INT NOT NULL DEFAULT "
             + TriggerRows.LABEL
             + ", table_id INT, ref BIGINT, note MEDIUMTEXT, image LONGBLOB, after_image LONGBLOB,"
-            + " bytes BIGINT NOT NULL DEFAULT (IFNULL(LENGTH(image), 0) + IFNULL(LENGTH(after_image), 0)), PRIMARY KEY (txn, seq, part)"
+            + " bytes BIGINT NOT NULL DEFAULT (IFNULL(LENGTH(image), 0) + IFNULL(LENGTH(after_image), 0)), PRIMARY KEY (txn, seq, part),"
+            + " CONSTRAINT whole_images CHECK ((image IS NOT NULL OR kind IN (1, 4, 5, 6)) AND (after_image IS NOT NULL OR kind NOT IN (1, 2)))"
             + OPTIONS
             + " STATS_PERSISTENT = 0",
         create
@@ -161,9 +162,10 @@ final class MariaLog implements LogSql {
             + table("outbox")
             + " (txn, seq, part, stamp, kind, image) VALUES ("
             + STAMP
-            + ", 0, ?, "
+            + ", ?, ?, "
             + STAMP
             + ", 0, ?) RETURNING txn",
+        chunk.position(),
         chunk.part(),
         chunk.bytes());
   }

@@ -1,5 +1,6 @@
 package dev.hindsight.capture.dialect.mariadb;
 
+import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.catalog.TrackedTable;
@@ -15,10 +16,12 @@ import dev.hindsight.capture.sql.Plan;
 import dev.hindsight.capture.sql.Syntax;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Records a MariaDB connection's writes. Its variable {@code @hindsight} wakes the triggers, whose
@@ -27,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MariaRecorder implements Recorder {
   private static final int IN_TRANSACTION = 1;
+  private static final int OUTBOX_HANDLES = 500;
   private static final int NO_BACKSLASH_ESCAPES = 512;
   private static final Set<Syntax> STANDARD =
       Set.of(Syntax.BACKTICK_NAMES, Syntax.HASH_COMMENTS, Syntax.DOUBLE_QUOTED_STRINGS);
@@ -63,6 +67,12 @@ final class MariaRecorder implements Recorder {
   private boolean mayStamp = true;
   private boolean wasOpen;
 
+  /** An error does not tell the JDBC driver whether the transaction is still open; a ping does. */
+  private boolean statusUnknown;
+
+  /** The connection's count of TRUNCATE statements before a routine that may build one; else -1. */
+  private long truncates = -1;
+
   MariaRecorder(Connection connection, Host host, String database, MariaLog log, ShapeCheck check)
       throws SQLException {
     this.connection = connection;
@@ -96,6 +106,10 @@ final class MariaRecorder implements Recorder {
 
   @Override
   public boolean isStillOpen() throws SQLException {
+    if (statusUnknown) {
+      statusUnknown = false;
+      return connection.isValid(0) && isStillOpen();
+    }
     return (status() & IN_TRANSACTION) != 0;
   }
 
@@ -108,11 +122,12 @@ final class MariaRecorder implements Recorder {
             || plan.has(Kind.ROUTINE)
             || (config != null
                 && plan.has(Kind.WRITE)
-                && (!config.tablesAmong(plan.names()).isEmpty() || newcomers.mayBe(config, plan))));
+                && (config.isReachedBy(plan) || newcomers.mayBe(config, plan))));
   }
 
   @Override
   public void beforeUnwatched(Plan plan) throws SQLException {
+    wasOpen = isStillOpen();
     if (plan.mayWrite() && !asksAboutTheLastStatement(plan)) {
       tell(plainLabel, false);
     }
@@ -176,8 +191,8 @@ final class MariaRecorder implements Recorder {
     }
     Config config = host.config();
     if (config != null) {
-      if (plan.has(Kind.ROUTINE)) {
-        truncation.refuseHidden(plan, config);
+      if (plan.has(Kind.ROUTINE) && truncation.refuseHidden(plan, config)) {
+        truncates = truncation.count();
       }
       if (newcomers.take(config, plan)) {
         host.followSchemaElsewhere();
@@ -240,6 +255,25 @@ final class MariaRecorder implements Recorder {
     end();
     check.forget();
     return mend() == null;
+  }
+
+  @Override
+  public void after(Plan plan, Execution execution, @Nullable Throwable failure)
+      throws SQLException {
+    long before = truncates;
+    truncates = -1;
+    Config config = host.config();
+    if (before >= 0 && config != null && !connection.isClosed()) {
+      execution.keepWarnings();
+      if (truncation.count() > before) {
+        truncation.recordGaps(config, host.buffer());
+      }
+    }
+  }
+
+  @Override
+  public void failed() {
+    statusUnknown = true;
   }
 
   @Override
@@ -307,6 +341,29 @@ final class MariaRecorder implements Recorder {
             && (!isStillOpen() || plan.has(Kind.BEGIN) || plan.sql().is(0, "LOCK"));
     if (plan.has(Kind.DDL)) {
       check.forget();
+    }
+    if (succeeded && plan.sql().is(0, "LOCK") && host.config() != null) {
+      freeOutbox();
+    }
+  }
+
+  /**
+   * LOCK TABLES opens the outbox once for each trigger, and MariaDB 10.11 takes a handle that comes
+   * from its cache for one that is in use (error 1442). Naming them all in a statement frees them;
+   * the statement fails when it has run out of handles.
+   */
+  private void freeOutbox() {
+    try {
+      Jdbc.run(
+          connection,
+          "DO "
+              + String.join(
+                  ", ",
+                  Collections.nCopies(
+                      OUTBOX_HANDLES, "(SELECT 1 FROM " + log.table("outbox") + " WHERE 0)")));
+    } catch (SQLException expected) {
+      LoggerFactory.getLogger(MariaRecorder.class)
+          .trace("All handles of the outbox are free", expected);
     }
   }
 

@@ -15,12 +15,16 @@ import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads MariaDB's catalog, and keeps the triggers of one database in line with its tables. */
@@ -237,6 +241,24 @@ final class MariaSchema implements SchemaSql {
   private Tracked tracked(Connection connection, TrackedTable table, Shape shape)
       throws SQLException {
     String name = table.name().name();
+    List<List<String>> parts =
+        Jdbc.query(
+            connection,
+            "SELECT COLUMN_NAME, IF(NON_UNIQUE, '', INDEX_NAME) FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND INDEX_TYPE IN ('BTREE', 'HASH') ORDER BY 2, 1",
+            row -> List.of(row.getString(1), row.getString(2)),
+            database,
+            name);
+    List<String> indexed = parts.stream().map(part -> part.get(0)).distinct().toList();
+    List<List<String>> unique =
+        List.copyOf(
+            parts.stream()
+                .filter(part -> !part.get(1).isEmpty())
+                .collect(
+                    Collectors.groupingBy(
+                        part -> part.get(1),
+                        TreeMap::new,
+                        Collectors.mapping(part -> part.get(0), Collectors.toList())))
+                .values());
     return Jdbc.first(
             connection,
             "SELECT COUNT(*), "
@@ -244,7 +266,12 @@ final class MariaSchema implements SchemaSql {
                 + " FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND EXTRA NOT LIKE '%INVISIBLE%'",
             row ->
                 new Tracked(
-                    table.name(), Source.of(table.id(), shape), row.getInt(1), row.getString(2)),
+                    table.name(),
+                    Source.of(table.id(), shape),
+                    row.getInt(1),
+                    indexed,
+                    unique,
+                    row.getString(2)),
             database,
             name,
             database,
@@ -319,12 +346,29 @@ final class MariaSchema implements SchemaSql {
   }
 
   @Override
+  public List<String> feeders(Connection connection, List<TableName> tracked) throws SQLException {
+    Set<TableName> reach = new HashSet<>(tracked);
+    triggers(connection).stream()
+        .filter(trigger -> !trigger.isOurs())
+        .forEach(trigger -> reach.add(new TableName(database, trigger.table())));
+    return Stream.concat(
+            Cascades.withAncestors(reach, keys(connection)).stream().map(TableName::lowerName),
+            Jdbc.strings(
+                connection,
+                "SELECT LOWER(TABLE_NAME) FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_TYPE = 'VIEW' AND LEFT(TABLE_NAME, 10) <> 'hindsight_'",
+                database)
+                .stream())
+        .toList();
+  }
+
+  @Override
   public String epoch(Connection connection) throws SQLException {
     return Jdbc.string(
             connection,
             """
         SELECT SUM(VARIABLE_VALUE) FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME IN
-          ('COM_CREATE_TABLE', 'COM_ALTER_TABLE', 'COM_DROP_TABLE', 'COM_RENAME_TABLE', 'COM_CREATE_TRIGGER', 'COM_DROP_TRIGGER')""")
+          ('COM_CREATE_TABLE', 'COM_ALTER_TABLE', 'COM_DROP_TABLE', 'COM_RENAME_TABLE', 'COM_CREATE_TRIGGER', 'COM_DROP_TRIGGER',
+          'COM_CREATE_INDEX')""")
         .orElse("");
   }
 

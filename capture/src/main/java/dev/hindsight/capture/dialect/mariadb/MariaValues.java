@@ -73,7 +73,7 @@ final class MariaValues implements ValueSql {
     }
     return "CAST("
         + switch (base) {
-          case "timestamp" -> "UNIX_TIMESTAMP(" + value + ")";
+          case "timestamp" -> "IFNULL(UNIX_TIMESTAMP(" + value + "), 0)";
           // Their own text is rounded.
           case "float" -> "CAST(" + value + " AS DOUBLE)";
           default -> type.contains("zerofill") ? value + " + 0" : value;

@@ -21,7 +21,7 @@ final class ShapeCheck {
 
   static final String SIGNATURE =
       """
-      (SELECT CONV(SUM(CRC32(CONCAT_WS(' ', ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, COLUMN_KEY = 'PRI'))), 10, 36) \
+      (SELECT CONV(SUM(CRC32(CONCAT_WS(' ', ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, COLUMN_KEY))), 10, 36) \
       FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?)""";
 
   private final Map<TableName, Long> checkedAt = new ConcurrentHashMap<>();

@@ -5,9 +5,11 @@ import static java.util.stream.Collectors.joining;
 import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.log.Source;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,9 +58,17 @@ final class TriggerSql {
    * A tracked table.
    *
    * @param visibleColumns how many columns {@code SELECT *} gives
+   * @param indexed the columns of all its indexes
+   * @param unique the columns of each unique index
    * @param signature what {@link ShapeCheck} computes for it
    */
-  record Tracked(TableName name, Source source, int visibleColumns, String signature) {}
+  record Tracked(
+      TableName name,
+      Source source,
+      int visibleColumns,
+      List<String> indexed,
+      List<List<String>> unique,
+      String signature) {}
 
   private final String outbox;
 
@@ -106,6 +116,8 @@ final class TriggerSql {
   }
 
   private String record(Tracked table, int kind, String before, String after) {
+    String guard =
+        kind == TriggerRows.UPDATE && !table.indexed().isEmpty() ? wasWritten(table) : "";
     return awake(
         "TRUE",
         "IF @hindsight_seen <> "
@@ -115,10 +127,83 @@ final class TriggerSql {
             + "SET @hindsight_seen = "
             + table.source().table()
             + ";\nEND IF;\n"
+            + guard
             + insert()
             + " VALUES ("
             + values(kind, table.source(), "@hindsight_tell", before, after)
-            + ");\nSET @hindsight_tell = NULL;\n");
+            + ");\nSET @hindsight_tell = NULL;\n"
+            + (guard.isEmpty() ? "" : "END IF;\n"));
+  }
+
+  /**
+   * Opens an IF. UPDATE IGNORE fires AFTER triggers also for a row that a constraint kept it from
+   * writing, so where an indexed column changes, the table is asked.
+   */
+  private static String wasWritten(Tracked table) {
+    List<String> key = table.source().shape().key();
+    String oldIsThere =
+        exists(
+            table.name(),
+            key.isEmpty() ? table.indexed() : key,
+            key.isEmpty() ? table.source().shape().names() : table.indexed(),
+            "OLD");
+    // Without a key, a row that looks like the old one may be another.
+    String skipped =
+        !key.isEmpty()
+            ? oldIsThere
+            : oldIsThere
+                + " AND ("
+                + Stream.concat(
+                        table.unique().stream()
+                            .map(
+                                columns ->
+                                    columns.stream()
+                                        .map(
+                                            column ->
+                                                "OLD."
+                                                    + MariaDialect.quote(column)
+                                                    + " IS NOT NULL")
+                                        .collect(joining(" AND "))),
+                        Stream.of(
+                            "NOT " + exists(table.name(), table.indexed(), table.indexed(), "NEW")))
+                    .collect(joining(" OR "))
+                + ")";
+    return "SET @hindsight_found = 0;\nIF "
+        + changed(table.indexed())
+        + " THEN SET @hindsight_found = "
+        + skipped
+        + "; END IF;\nIF NOT @hindsight_found THEN\n";
+  }
+
+  /**
+   * Whether the table has a row that an index finds by some columns, and that has exactly the
+   * values of others.
+   */
+  static String exists(
+      TableName table, Collection<String> found, Collection<String> exact, String row) {
+    return Stream.concat(
+            found.stream()
+                .map(MariaDialect::quote)
+                .map(column -> "t." + column + " <=> " + row + "." + column),
+            exact.stream()
+                .map(MariaDialect::quote)
+                .map(column -> same("t." + column, row + "." + column)))
+        .collect(
+            joining(
+                " AND ",
+                "EXISTS (SELECT 1 FROM " + MariaDialect.quote(table.name()) + " t WHERE ",
+                " LOCK IN SHARE MODE)"));
+  }
+
+  static String changed(Collection<String> columns) {
+    return columns.stream()
+        .map(MariaDialect::quote)
+        .map(column -> same("OLD." + column, "NEW." + column))
+        .collect(joining(" AND ", "NOT (", ")"));
+  }
+
+  private static String same(String first, String second) {
+    return "CAST(" + first + " AS BINARY) <=> CAST(" + second + " AS BINARY)";
   }
 
   /** Fails if a column was added, which an image would otherwise just lack. */
@@ -135,6 +220,7 @@ final class TriggerSql {
         + "DECLARE EXIT HANDLER FOR 1054, 1146, 1241 SIGNAL SQLSTATE '0A000' SET MYSQL_ERRNO = "
         + OUT_OF_DATE
         + ", MESSAGE_TEXT = 'Cannot record this write: a tracked table was changed outside the driver. Roll back and try again; if it fails again, connect once as its owner through Hindsight.';\n"
+        + "DECLARE EXIT HANDLER FOR 1301, 4025 SIGNAL SQLSTATE '0A000' SET MESSAGE_TEXT = 'Cannot record this write: the row is larger than max_allowed_packet. Raise that limit.';\n"
         + (condition.equals("TRUE")
             ? PROLOGUE + statements
             : "IF " + condition + " THEN\n" + PROLOGUE + statements + "END IF;\n")

@@ -1,13 +1,13 @@
 package dev.hindsight.capture.dialect.mariadb;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.dialect.HiddenTruncate;
 import dev.hindsight.capture.dialect.Recorder;
 import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.log.TransactionBuffer;
 import dev.hindsight.capture.sql.Plan;
 import dev.hindsight.capture.sql.Tokens;
 import java.sql.Connection;
@@ -16,12 +16,9 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -105,20 +102,23 @@ final class Truncation {
   /**
    * Refuses code that would truncate a tracked table out of the driver's sight, as far as it is
    * readable.
+   *
+   * @return whether the code may still do so, since it builds statements or cannot be read
    */
-  void refuseHidden(Plan plan, Config config) throws SQLException {
-    check(plan.sql().text(), config);
+  boolean refuseHidden(Plan plan, Config config) throws SQLException {
+    HiddenTruncate.refuse(plan.sql().text(), config);
     if (!plan.names().contains("call")
         || !Jdbc.isTrue(
             connection,
-            "SELECT COUNT(*) FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND ROUTINE_DEFINITION LIKE '%truncate%'",
+            "SELECT COUNT(*) FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND IFNULL(ROUTINE_DEFINITION, 'execute') REGEXP '(?i)truncate|execute'",
             database)) {
-      return;
+      return plan.names().contains("execute");
     }
+    boolean opaque = plan.names().contains("execute");
     Map<String, String> bodies = new HashMap<>();
     Jdbc.query(
             connection,
-            "SELECT LOWER(ROUTINE_NAME), IFNULL(ROUTINE_DEFINITION, '') FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?",
+            "SELECT LOWER(ROUTINE_NAME), IFNULL(ROUTINE_DEFINITION, 'execute') FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?",
             row -> Map.entry(row.getString(1), row.getString(2)),
             database)
         .forEach(routine -> bodies.put(routine.getKey(), routine.getValue()));
@@ -126,27 +126,38 @@ final class Truncation {
     while (!names.isEmpty()) {
       String body = bodies.remove(names.removeFirst());
       if (body != null) {
-        check(body, config);
-        names.addAll(Plan.of(body, plan.sql().syntax()).names());
+        HiddenTruncate.refuse(body, config);
+        Set<String> inner = Plan.of(body, plan.sql().syntax()).names();
+        opaque |= inner.contains("execute");
+        names.addAll(inner);
       }
     }
+    return opaque;
   }
 
-  private static void check(String code, Config config) throws SQLException {
-    Matcher truncate =
-        Pattern.compile(
-                "(?i)\\bTRUNCATE\\s+(?:TABLE\\s+)?(?:[\\w$`]+\\.)?(?:`([^`]+)`|([\\p{L}\\p{N}_$]+))")
-            .matcher(code);
-    while (truncate.find()) {
-      for (TrackedTable table :
-          config.tablesAmong(
-              Set.of(
-                  requireNonNullElse(truncate.group(1), truncate.group(2))
-                      .toLowerCase(Locale.ROOT)))) {
-        throw Errors.refusal(
-            "Cannot record TRUNCATE of "
-                + table.name()
-                + " inside a routine or a prepared text: MariaDB fires no trigger for it. Use DELETE there.");
+  long count() throws SQLException {
+    return Jdbc.number(
+        connection,
+        "SELECT VARIABLE_VALUE FROM information_schema.SESSION_STATUS WHERE VARIABLE_NAME = 'COM_TRUNCATE'");
+  }
+
+  /** Some table was truncated out of sight, and it may be any tracked one that is empty now. */
+  void recordGaps(Config config, TransactionBuffer buffer) {
+    for (TrackedTable table : config.tables()) {
+      try {
+        if (table.status() == TrackedTable.Status.PRESENT
+            && Jdbc.strings(
+                    connection, "SELECT 1 FROM " + MariaDialect.quote(table.name()) + " LIMIT 1")
+                .isEmpty()) {
+          buffer.gap(table.id(), HiddenTruncate.GAP);
+          buffer.flush();
+        }
+      } catch (SQLException e) {
+        buffer.reset();
+        LOG.error(
+            "A routine ran a TRUNCATE that could not be recorded, perhaps of {}: {}",
+            table.name(),
+            e.getMessage());
       }
     }
   }

@@ -2,6 +2,7 @@ package dev.hindsight.capture.dialect.postgres;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.catalog.TrackedTable;
@@ -131,8 +132,7 @@ final class PostgresRecorder implements Recorder {
   private boolean deservesLabel(Config config, Plan plan) {
     return host.hasContext()
         || plan.has(Kind.ROUTINE, Kind.TRUNCATE)
-        || (plan.has(Kind.WRITE)
-            && (!config.tablesAmong(plan.names()).isEmpty() || newcomers.mayBe(config, plan)));
+        || (plan.has(Kind.WRITE) && (config.isReachedBy(plan) || newcomers.mayBe(config, plan)));
   }
 
   /** A procedure may commit, but only where no transaction block is open. */
@@ -234,7 +234,8 @@ final class PostgresRecorder implements Recorder {
   }
 
   @Override
-  public void after(Plan plan, boolean succeeded) throws SQLException {
+  public void after(Plan plan, Execution execution, @Nullable Throwable failure)
+      throws SQLException {
     if (sessionLabelled && !connection.isClosed()) {
       sessionLabelled = false;
       wake();
@@ -358,7 +359,7 @@ final class PostgresRecorder implements Recorder {
             connection,
             sql,
             0,
-            0,
+            buffer.isUsed() ? 1 : 0,
             null,
             commit.lateLabel() == null ? null : Json.write(commit.lateLabel()));
       } else {

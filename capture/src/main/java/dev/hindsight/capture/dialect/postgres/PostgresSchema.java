@@ -222,9 +222,9 @@ final class PostgresSchema implements SchemaSql {
                 + event
                 + "', "
                 + before
-                + ", "
+                + ".*, "
                 + (event.equals("DELETE") ? "OLD" : "NEW")
-                + "))");
+                + ".*))");
       }
       triggers.put(
           name + "_truncate",
@@ -273,6 +273,23 @@ final class PostgresSchema implements SchemaSql {
         FROM family JOIN pg_catalog.pg_class c USING (oid) WHERE c.relpersistence <> 't' ORDER BY depth""",
         row -> new Member(row.getString(1), row.getBoolean(2)),
         quote(table));
+  }
+
+  @Override
+  public List<String> feeders(Connection connection, List<TableName> tracked) throws SQLException {
+    return Jdbc.strings(
+        connection,
+        """
+        WITH RECURSIVE reach (oid) AS (
+          SELECT unnest(?::text[])::regclass::oid
+          UNION SELECT tgrelid FROM pg_catalog.pg_trigger WHERE NOT tgisinternal
+          UNION SELECT e.source FROM reach JOIN (
+            SELECT confrelid, conrelid FROM pg_catalog.pg_constraint WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')
+            UNION ALL SELECT r.ev_class, d.refobjid FROM pg_catalog.pg_rewrite r
+              JOIN pg_catalog.pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid AND d.refclassid = 'pg_class'::regclass
+            ) e (source, target) ON e.target = reach.oid)
+        SELECT lower(relname) FROM reach JOIN pg_catalog.pg_class USING (oid) WHERE relpersistence <> 't'""",
+        (Object) tracked.stream().map(this::quote).toArray(String[]::new));
   }
 
   @Override

@@ -9,12 +9,15 @@ import dev.hindsight.capture.dialect.Decoding;
 import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.ValueSql;
 import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.jdbc.Reflection;
 import dev.hindsight.capture.sql.Fragment;
 import dev.hindsight.store.Image;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HexFormat;
@@ -208,5 +211,40 @@ final class PostgresValues implements ValueSql {
   @Override
   public Image read(ResultSet row, Shape shape) throws SQLException {
     return requireNonNull(RecordText.parse(row.getBytes(1)));
+  }
+
+  /**
+   * From its fifth run the JDBC driver would keep the statement on the server, with a plan that
+   * does not know how many rows come, and would fetch in binary, which spells some values
+   * differently.
+   */
+  @Override
+  public void configure(PreparedStatement statement) throws SQLException {
+    Object connection =
+        Reflection.vendorConnection(statement.getConnection(), "org.postgresql.jdbc.PgConnection");
+    Reflection.call(
+        statement.unwrap(Reflection.sibling(connection, "org.postgresql.PGStatement")),
+        "setPrepareThreshold",
+        0);
+  }
+
+  /** An enum's label can be renamed, and a composite type altered, without a trace in the table. */
+  @Override
+  public List<Column> fitting(Connection connection, List<Column> columns, List<Image> rows)
+      throws SQLException {
+    List<Column> fitting = new ArrayList<>(columns);
+    for (int i = 0; i < columns.size(); i++) {
+      int column = i;
+      String type = columns.get(i).type();
+      if ((type.contains(".") || type.startsWith("reg"))
+          && !Jdbc.isTrue(
+              connection,
+              "SELECT cdc.hindsight_fits(?, ?::text[])",
+              type,
+              rows.stream().map(row -> row.text(column)).distinct().toArray(String[]::new))) {
+        fitting.set(i, new Column(columns.get(i).name(), "text"));
+      }
+    }
+    return fitting;
   }
 }

@@ -2,6 +2,7 @@ package dev.hindsight.capture.dialect.sqlite;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.dialect.Recorder;
 import dev.hindsight.capture.jdbc.Action;
@@ -220,7 +221,9 @@ final class SqliteRecorder implements Recorder {
 
   /** After a failure the mark, which was undone with the rest, tells how much OR FAIL has kept. */
   @Override
-  public void after(Plan plan, boolean succeeded) throws SQLException {
+  public void after(Plan plan, Execution execution, @Nullable Throwable failure)
+      throws SQLException {
+    boolean succeeded = failure == null;
     long kept = Long.MAX_VALUE;
     if (!succeeded) {
       doubt();

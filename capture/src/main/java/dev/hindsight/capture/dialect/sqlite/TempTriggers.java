@@ -25,8 +25,8 @@ final class TempTriggers {
   /** Holds, in row 0, the number of the last change that the database has not undone. */
   static final String MARK = "hindsight_mark";
 
-  /** Well below the most that any build lets a function take. */
-  private static final int ARGUMENTS = 100;
+  /** Older builds let a function take 100. */
+  private static final int ARGUMENTS = 90;
 
   private final Connection connection;
   private final SqliteSchema schema;

@@ -54,6 +54,16 @@ CREATE OR REPLACE FUNCTION cdc.hindsight_value(value text, sample anyelement) RE
 LANGUAGE plpgsql STABLE SET intervalstyle = 'postgres' SET lc_monetary = 'C'
 AS $$ BEGIN RETURN value; END $$;
 
+-- Whether all the texts are still values of the type.
+CREATE OR REPLACE FUNCTION cdc.hindsight_fits(type text, texts text[]) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE format('SELECT count(t::%s) FROM unnest($1) t', type::regtype) USING texts;
+  RETURN true;
+EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR invalid_schema_name OR integrity_constraint_violation THEN
+  RETURN false;
+END $$;
+
 -- The table's columns as they are now. An old snapshot shows an old catalog, while the row type is
 -- always current; so where the two disagree, the row type is asked column by column.
 CREATE OR REPLACE FUNCTION cdc.hindsight_columns(rel regclass)
@@ -248,14 +258,14 @@ BEGIN
 END $$;
 
 -- The one door to the outbox for the driver. A chunk needs the right to write some tracked table.
--- Without a chunk it stamps a transaction in which triggers have recorded something.
+-- Without a chunk it stamps a transaction in which triggers or earlier chunks have recorded something.
 CREATE OR REPLACE FUNCTION cdc.hindsight_append(after bigint, chunk_number int, chunk bytea, label text) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   writer name := coalesce(nullif(current_setting('role'), 'none'), session_user);
   last bigint := nullif(current_setting('hindsight.seq', true), '');
 BEGIN
-  IF chunk IS NULL AND last IS NULL THEN
+  IF chunk IS NULL AND last IS NULL AND chunk_number = 0 THEN
     RETURN 0;
   ELSIF chunk IS NULL THEN
     INSERT INTO cdc.hindsight_outbox (seq, kind, note) VALUES (cdc_private.advance(1), 3, label);
