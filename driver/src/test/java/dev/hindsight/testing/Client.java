@@ -43,8 +43,12 @@ public record Client(Connection connection, Vendor vendor) implements AutoClosea
   }
 
   public List<List<String>> table(String sql, Object... values) throws SQLException {
-    try (PreparedStatement statement = prepare(sql, values);
-        ResultSet rows = statement.executeQuery()) {
+    try (Statement statement =
+            values.length == 0 ? connection.createStatement() : prepare(sql, values);
+        ResultSet rows =
+            values.length == 0
+                ? statement.executeQuery(vendor.sql(sql))
+                : ((PreparedStatement) statement).executeQuery()) {
       return read(rows);
     }
   }

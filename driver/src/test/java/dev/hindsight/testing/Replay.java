@@ -38,11 +38,15 @@ public final class Replay {
       if (change.get(3).equals("2") || change.get(3).equals("4")) {
         model.merge(values, 1, Integer::sum);
       } else {
-        assertThat(model).as("the rows of %s before %s", table, change).containsKey(values);
+        assertThat(model)
+            .as("%s: the rows of %s before %s", captured.vendor(), table, change)
+            .containsKey(values);
         model.computeIfPresent(values, (row, copies) -> copies == 1 ? null : copies - 1);
       }
     }
-    assertThat(model).as("the replay of %s", table).isEqualTo(count(live(captured)));
+    assertThat(model)
+        .as("%s: the replay of %s", captured.vendor(), table)
+        .isEqualTo(count(live(captured)));
     return changes.size();
   }
 

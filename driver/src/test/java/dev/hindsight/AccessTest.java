@@ -1,0 +1,212 @@
+package dev.hindsight;
+
+import static dev.hindsight.testing.Vendor.H2;
+import static dev.hindsight.testing.Vendor.MARIADB;
+import static dev.hindsight.testing.Vendor.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hindsight.testing.Await;
+import dev.hindsight.testing.Client;
+import dev.hindsight.testing.Contract;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Locale;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** A migration user owns capture, and an application user has only what it was granted. */
+class AccessTest extends Contract {
+  private String user;
+
+  @BeforeEach
+  void migrate() throws SQLException {
+    only(POSTGRESQL, MARIADB, H2);
+    items();
+    app.run("CREATE TABLE salary (id INT PRIMARY KEY, amount INT)")
+        .track("salary")
+        .run("INSERT INTO salary VALUES (1, 1000)");
+    user = database.user("app");
+    app.run("GRANT SELECT, INSERT, UPDATE, DELETE ON item TO " + user);
+  }
+
+  private String log(String table) {
+    return (on(MARIADB) ? "hindsight_" : "cdc.hindsight_") + table;
+  }
+
+  private static void assertDenied(Client client, String sql, int number) {
+    assertThat(client.fails(sql).getErrorCode()).as(sql).isEqualTo(number);
+  }
+
+  /** Ends this process's engine, which would go on using the owner's connection. */
+  private void ownerLeaves() throws Exception {
+    database.closeConnections();
+    Await.until(
+        "the jobs have ended",
+        () ->
+            Thread.getAllStackTraces().keySet().stream()
+                .noneMatch(
+                    thread -> thread.getName().toLowerCase(Locale.ROOT).contains(database.name())));
+  }
+
+  @Test
+  void ordinaryRightsAreEnoughToWriteAndAGrantToReadHistory() throws Exception {
+    ownerLeaves();
+    Client writer = database.capturedAs(user);
+    writer
+        .run("UPDATE item SET qty = 0 WHERE id = 1")
+        .manual()
+        .run("DELETE FROM item WHERE id IN (SELECT 2)", "EXEC sys.sp_cdc_set_context 'ann'")
+        .commit();
+    assertThat(writer.fails("SELECT * FROM cdc.item_CT").getMessage()).contains("sp_cdc_grant");
+    database.captured().update("EXEC sys.sp_cdc_grant ?", user);
+    ownerLeaves();
+
+    Client reader = database.capturedAs(user);
+    assertThat(reader.changes("item")).containsExactly("3 1 a 10", "4 1 a 0", "1 2 b 20");
+    assertThat(reader.rows("SELECT LOWER(db_user), app_user FROM cdc.transactions"))
+        .containsExactly(user + " null", user + " ann");
+    assertThat(reader.rows("SELECT sql_text FROM cdc.statements"))
+        .containsExactly(
+            "UPDATE item SET qty = ? WHERE id = ?", "DELETE FROM item WHERE id IN (SELECT ?)");
+  }
+
+  @Test
+  void theMigrationUserNeedNotBeASuperuser() throws Exception {
+    only(POSTGRESQL, MARIADB);
+    String migrator = database.user("migrator");
+    app.run(
+        "EXEC sys.sp_cdc_disable_db",
+        on(MARIADB)
+            ? "GRANT ALL ON " + database.name() + ".* TO " + migrator + " WITH GRANT OPTION"
+            : "ALTER DATABASE " + database.name() + " OWNER TO " + migrator);
+    ownerLeaves();
+    Client owner = database.capturedAs(migrator, "cdc.tables=orders");
+    owner.run(
+        "CREATE TABLE orders (id INT PRIMARY KEY)",
+        "GRANT INSERT ON orders TO " + user,
+        "ALTER TABLE orders ADD n INT");
+    database.capturedAs(user, "cdc.tables=orders").run("INSERT INTO orders VALUES (1, 2)");
+    assertThat(owner.changes("dbo_orders")).containsExactly("2 1 2");
+  }
+
+  @Test
+  void historyShowsOnlyWhatTheUserMaySelectAndARevokeTakesEffect() throws SQLException {
+    Client reader = database.capturedAs(user).run("DELETE FROM item WHERE id = 1");
+    assertThat(reader.changes("item")).hasSize(1);
+    for (String sql :
+        List.of(
+            "SELECT * FROM cdc.salary_CT",
+            "SELECT * FROM cdc.salary_diff",
+            "SELECT * FROM cdc.fn_cdc_as_of_salary(sys.fn_cdc_get_max_lsn())",
+            "SELECT * FROM salary FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP",
+            "EXEC sys.sp_cdc_undo 0x"
+                + app.row("SELECT __$start_lsn FROM cdc.salary_CT")
+                + ", 1")) {
+      assertDenied(reader, sql, 229);
+    }
+    assertDenied(reader, "EXEC sys.sp_cdc_get_captured_columns 'salary'", 22981);
+    assertThat(
+            reader.row(
+                "SELECT sys.fn_cdc_get_min_lsn('salary'), (SELECT COUNT(*) FROM cdc.change_tables), (SELECT COUNT(*) FROM cdc.statements)"))
+        .isEqualTo("00000000000000000000 1 1");
+
+    app.run("REVOKE SELECT ON item FROM " + user);
+    assertDenied(reader, "SELECT * FROM cdc.item_CT", 229);
+  }
+
+  @Test
+  void rightsOnColumnsCount() throws SQLException {
+    only(POSTGRESQL, MARIADB);
+    app.run(
+        "GRANT SELECT (id), UPDATE (amount) ON salary TO " + user,
+        "EXEC sys.sp_cdc_enable_table 'dbo', 'salary', 'ids', @role_name = NULL, @captured_column_list = 'id'",
+        "INSERT INTO salary VALUES (2, 5)");
+    Client reader = database.capturedAs(user).run("UPDATE salary SET amount = 6 WHERE id = 2");
+    assertThat(reader.changes("ids")).containsExactly("2 2");
+    assertDenied(reader, "SELECT id FROM cdc.salary_CT", 229);
+    assertThat(app.changes("salary")).endsWith("3 2 5", "4 2 6");
+  }
+
+  @Test
+  void aRoleGatesAnInstanceAndIsCreated() throws SQLException {
+    String role = "auditor" + database.name();
+    app.update("EXEC sys.sp_cdc_enable_table 'dbo', 'item', 'gated', @role_name = ?", role);
+    try {
+      Client reader = database.capturedAs(user).run("DELETE FROM item WHERE id = 1");
+      assertDenied(reader, "SELECT * FROM cdc.gated_CT", 229);
+      assertThat(app.changes("gated")).hasSize(1);
+      app.run("GRANT " + role + " TO " + user);
+      assertThat(reader.changes("gated")).hasSize(1);
+      app.run("REVOKE " + role + " FROM " + user);
+      assertDenied(reader, "SELECT * FROM cdc.gated_CT", 229);
+    } finally {
+      app.run("DROP ROLE " + role);
+    }
+  }
+
+  @Test
+  void rowLevelSecurityIsNotBypassed() throws SQLException {
+    only(POSTGRESQL);
+    app.run(
+        "ALTER TABLE item ENABLE ROW LEVEL SECURITY",
+        "CREATE POLICY see ON item FOR SELECT USING (id = 1)",
+        "CREATE POLICY add ON item FOR INSERT WITH CHECK (true)");
+    Client limited = database.capturedAs(user).run("INSERT INTO item VALUES (4, 'd', 40)");
+    assertDenied(limited, "SELECT * FROM cdc.item_CT", 229);
+    assertThat(app.changes("item")).containsExactly("2 4 d 40");
+  }
+
+  @Test
+  void managingAndTheLogAreClosedToOthers() throws SQLException {
+    Client other = database.capturedAs(user);
+    for (String call :
+        List.of(
+            "disable_db",
+            "disable_table 'dbo', 'item', 'all'",
+            "enable_table 'dbo', 'item', 'mine', @role_name = NULL",
+            "stop_job",
+            "grant '" + user + "'",
+            "cleanup_change_table 'item', NULL")) {
+      assertDenied(other, "EXEC sys.sp_cdc_" + call, 22902);
+    }
+    assertDenied(other, "UPDATE msdb.dbo.cdc_jobs SET retention = 1", 22902);
+    assertThatThrownBy(() -> database.capturedAs(user, "cdc.retention=1m"))
+        .hasMessageContaining("only the owner");
+    Client bare = database.bareAs(user);
+    for (String sql :
+        List.of(
+            "SELECT * FROM " + log("log"),
+            "SELECT * FROM " + log("outbox"),
+            "DELETE FROM " + log("log"),
+            "UPDATE " + log("config") + " SET version = 0",
+            "UPDATE " + log("head") + " SET lsn = 0")) {
+      assertThat(bare.fails(sql).getMessage()).as(sql).containsAnyOf("denied", "Not enough rights");
+    }
+  }
+
+  @Test
+  void aUserWhoWritesNoTrackedTableCannotAppend() throws SQLException {
+    only(POSTGRESQL);
+    Client stranger = database.bareAs(database.user("stranger"));
+    assertThat(stranger.fails("SELECT cdc.hindsight_append(0, 1, '\\x01', NULL)").getSQLState())
+        .isEqualTo("42501");
+    assertThat(
+            stranger.fails("SELECT cdc_private.record(0, 16, '{}', 'INSERT', 1, 1)").getSQLState())
+        .isEqualTo("42501");
+  }
+
+  @Test
+  void namesStayNames() throws SQLException {
+    String name = "x`\"'; DROP TABLE item; --";
+    assertThatThrownBy(() -> app.update("EXEC sys.sp_cdc_grant ?", name))
+        .isInstanceOf(SQLException.class);
+    assertThatThrownBy(
+            () -> app.update("EXEC sys.sp_cdc_enable_table 'dbo', ?, @role_name = NULL", name))
+        .hasMessageContaining("There is no table");
+    app.update("EXEC sys.sp_cdc_set_context ?, ?", name, name);
+    app.run("DELETE FROM item WHERE id = 1");
+    assertThat(app.rows("SELECT note FROM cdc.transactions WHERE app_user = ?", name))
+        .containsExactly(name);
+  }
+}

@@ -1,0 +1,68 @@
+package dev.hindsight;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.testing.Client;
+import dev.hindsight.testing.Contract;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.junit.jupiter.api.Test;
+
+/** Queries over more history than fits in one page, or in one statement. */
+class LargeResultsTest extends Contract {
+  private static final int ROWS = 1 << 17;
+
+  @Test
+  void scansArePagedAndOtherQueriesStaged() throws SQLException {
+    app.run("CREATE TABLE big (id INT PRIMARY KEY, pad VARCHAR(300))")
+        .track("big")
+        .run("INSERT INTO big VALUES (1, '" + "x".repeat(300) + "')");
+    for (int rows = 1; rows < ROWS; rows *= 2) {
+      app.update("INSERT INTO big SELECT id + ?, pad FROM big", rows);
+    }
+    app.run("DELETE FROM big WHERE id > 1000 AND id <= 2000");
+
+    try (Statement statement = app.connection().createStatement()) {
+      long sum = 0;
+      try (ResultSet rows =
+          statement.executeQuery(
+              "SELECT id FROM cdc.big_CT WHERE __$operation = 2 ORDER BY __$start_lsn, __$seqval")) {
+        for (int row = 1; rows.next(); row++) {
+          assertThat(rows.getRow()).isEqualTo(row);
+          sum += rows.getInt(1);
+        }
+      }
+      assertThat(sum).isEqualTo((long) ROWS * (ROWS + 1) / 2);
+      assertThat(
+              Client.read(
+                  statement.executeQuery("SELECT id FROM cdc.big_CT WHERE id % 2 = 0 LIMIT 700")))
+          .hasSize(700);
+      statement.setMaxRows(300);
+      assertThat(Client.read(statement.executeQuery("SELECT id FROM cdc.big_CT"))).hasSize(300);
+    }
+    assertThat(
+            app.rows(
+                "SELECT __$operation, COUNT(*), MAX(LENGTH(pad)) FROM cdc.big_CT GROUP BY __$operation ORDER BY 1"))
+        .containsExactly("1 1000 300", "2 " + ROWS + " 300");
+    assertThat(
+            app.row(
+                "SELECT COUNT(*) FROM cdc.fn_cdc_get_net_changes_big(sys.fn_cdc_get_min_lsn('big'), sys.fn_cdc_get_max_lsn(), 'all')"))
+        .isEqualTo("" + (ROWS - 1000));
+    assertThat(
+            app.row(
+                "SELECT COUNT(*) FROM cdc.big_CT d JOIN cdc.big_CT i ON i.id = d.id WHERE d.__$operation = 1"))
+        .isEqualTo("2000");
+    assertThat(app.rows("SELECT __$operation FROM cdc.big_CT WHERE id = 1500"))
+        .containsExactly("2", "1");
+
+    try (Statement statement = app.connection().createStatement();
+        ResultSet running = statement.executeQuery("SELECT id FROM cdc.big_CT")) {
+      database
+          .captured()
+          .update("EXEC sys.sp_cdc_cleanup_change_table 'big', ?", (Object) app.maxLsn());
+      assertThat(Client.read(running)).as("a scan that cleanup overtook").hasSize(ROWS + 1000);
+    }
+    assertThat(app.row("SELECT COUNT(*) FROM cdc.big_CT")).isEqualTo("1000");
+  }
+}
