@@ -8,7 +8,6 @@ import dev.hindsight.capture.log.Spool;
 import dev.hindsight.store.Change;
 import dev.hindsight.store.Cursor;
 import dev.hindsight.store.Image;
-import dev.hindsight.store.Lsn;
 import dev.hindsight.store.codec.Decoder;
 import dev.hindsight.store.codec.Encoder;
 import java.io.IOException;
@@ -29,9 +28,7 @@ public final class Snapshot {
       throws SQLException, IOException {
     viewer.check(table);
     if (!table.key().isEmpty()) {
-      return TimeTravel.atLsn(viewer, table, List.of(Lsn.toBytes(lsn)))
-          .rows()
-          .scan(Relation.Bounds.ALL);
+      return TimeTravel.despiteGaps(viewer, table, lsn).rows().scan(Relation.Bounds.ALL);
     }
     int[] shown =
         IntStream.range(0, table.columns().size())

@@ -49,6 +49,7 @@ final class TimeTravel {
   private final Viewer viewer;
   private final ChangeTable table;
   private final long lsn;
+  private boolean refusesGaps = true;
 
   private TimeTravel(Viewer viewer, ChangeTable table, long lsn) {
     this.viewer = viewer;
@@ -118,6 +119,13 @@ final class TimeTravel {
               : "the LSN is above the highest");
     }
     return new TimeTravel(viewer, table, lsn).relation();
+  }
+
+  /** For a reader that starts from these rows: what was written around the driver is in them. */
+  static Relation despiteGaps(Viewer viewer, ChangeTable table, long lsn) throws SQLException {
+    TimeTravel travel = new TimeTravel(viewer, table, lsn);
+    travel.refusesGaps = false;
+    return travel.relation();
   }
 
   private static SQLException refusal(ChangeTable table, String cause) {
@@ -257,7 +265,7 @@ final class TimeTravel {
   }
 
   private void check(Gaps.@Nullable Gap gap) throws SQLException {
-    if (gap != null && gap.lsn() > lsn) {
+    if (refusesGaps && gap != null && gap.lsn() > lsn) {
       throw refusal(
           table,
           "its history has a gap since then. "
