@@ -1,14 +1,20 @@
 package dev.hindsight;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.hindsight.capture.Options;
+import dev.hindsight.capture.Session;
+import dev.hindsight.capture.Wait;
 import dev.hindsight.internal.jdbc.CapturingConnection;
 import dev.hindsight.testing.Await;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Vendor;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.math.BigDecimal;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -279,6 +285,51 @@ class SubscriptionTest extends Contract {
 
     assertThat(List.of(next(), next()))
         .containsExactly("DELETE item[1, a, 10]", "DELETE item[2, b, 20]");
+  }
+
+  @Test
+  void theCleanupJobNamesTheSubscriptionThatHoldsItBack() throws Exception {
+    items();
+    app.run("EXEC sys.sp_cdc_set_subscription 'reader'", "DELETE FROM item WHERE id = 1");
+    Lsn deleted = Lsn.of(app.maxLsn());
+    Session session = app.connection().unwrap(CapturingConnection.class).session();
+    ByteArrayOutputStream log = new ByteArrayOutputStream();
+    PrintStream original = System.err;
+    System.setErr(new PrintStream(log, true, UTF_8));
+    try {
+      // No setting allows a retention this short.
+      session.apply(new Options(List.of(), List.of(), 0L, null, null, Map.of()));
+      Await.until(
+          "the log names it",
+          () -> {
+            session.reading().cleanUp(Wait.standard());
+            return log.toString(UTF_8).contains("subscription reader has not read it");
+          });
+    } finally {
+      System.setErr(original);
+    }
+
+    start(reader());
+    assertThat(next()).isEqualTo("DELETE item[1, a, 10]");
+    Await.until("progress is saved", () -> saved().equals(deleted));
+    session.reading().cleanUp(Wait.standard());
+    assertThat(app.changes("item")).isEmpty();
+
+    app.run("DELETE FROM item WHERE id = 2");
+    assertThat(next()).isEqualTo("DELETE item[2, b, 20]");
+    assertThatThrownBy(() -> start(Hindsight.subscribe(database.url(), "late").after(new Lsn(1))))
+        .hasMessageContaining("cleanup has removed");
+  }
+
+  @Test
+  void aSnapshotShowsWhatWasWrittenAroundTheDriver() throws Exception {
+    items();
+    app.run("UPDATE item SET qty = 0");
+    database.bare().run("DELETE FROM item WHERE id > 1", "UPDATE item SET qty = 5");
+
+    start(reader().withSnapshot());
+
+    assertThat(next()).isEqualTo("SNAPSHOT item[1, a, 5]");
   }
 
   @Test

@@ -52,7 +52,10 @@ final class Script {
   }
 
   private boolean startsLine(Tokens tokens, int index) {
-    return index == 0 || text.substring(tokens.end(index - 1), tokens.start(index)).contains("\n");
+    return index == 0
+        || text.substring(tokens.end(index - 1), tokens.start(index))
+            .chars()
+            .anyMatch(c -> c == '\n' || c == '\r');
   }
 
   /** Variables last for one call, so all that follows a DECLARE in its batch goes with it. */

@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 public final class Publishing {
   private static final Logger LOG = LoggerFactory.getLogger(Publishing.class);
   private static final long TICK_MILLIS = 500;
-  private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(3);
   private static final Map<Key, Publishing> RUNNING = new HashMap<>();
 
   private record Key(Site site, Map<String, String> settings) {}
@@ -149,7 +149,7 @@ public final class Publishing {
     } catch (SQLException | RuntimeException e) {
       int code = e instanceof SQLException sql ? sql.getErrorCode() : 0;
       refusal = code == Errors.NO_PERMISSION ? (SQLException) e : null;
-      nextTry = System.nanoTime() + (code == Errors.NO_SUCH_OBJECT ? 0 : RETRY_NANOS);
+      nextTry = System.nanoTime() + RETRY_NANOS;
       String message = Errors.printable(String.valueOf(e.getMessage()));
       if (!message.equals(reported)) {
         LOG.warn("Publishing to Kafka waits: {}", message);

@@ -1,6 +1,7 @@
 package dev.hindsight.internal.subscription;
 
 import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.catalog.TrackedTable;
 import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.internal.schema.ChangeTable;
 import java.sql.SQLException;
@@ -15,8 +16,9 @@ import java.util.stream.Stream;
  * The tables that a reader has asked for.
  *
  * @param names empty for all
+ * @param lasting whether the reader goes on with a table that is renamed or replaced under it
  */
-record Selection(List<String> names) {
+record Selection(List<String> names, boolean lasting) {
   /** One instance of each table: the oldest, since it has the changes that any other has. */
   List<ChangeTable> among(List<ChangeTable> instances) {
     Map<Integer, ChangeTable> tables = new LinkedHashMap<>();
@@ -40,23 +42,28 @@ record Selection(List<String> names) {
     }
   }
 
-  private static List<ChangeTable> named(String name, List<ChangeTable> instances) {
+  private List<ChangeTable> named(String name, List<ChangeTable> instances) {
     List<ChangeTable> exact = named(name, instances, String::equals);
     return exact.isEmpty() ? named(name, instances, String::equalsIgnoreCase) : exact;
   }
 
-  /** A reader goes on with a table that is renamed under it. */
-  private static List<ChangeTable> named(
+  private List<ChangeTable> named(
       String name, List<ChangeTable> instances, BiPredicate<String, String> same) {
     return instances.stream()
         .filter(
             instance ->
-                Stream.concat(
-                        Stream.of(instance.table().name()), instance.table().formerNames().stream())
+                namesOf(instance.table())
                     .anyMatch(
-                        (TableName table) ->
+                        table ->
                             same.test(name, table.name())
                                 || same.test(name, table.schema() + "." + table.name())))
         .toList();
+  }
+
+  private Stream<TableName> namesOf(TrackedTable table) {
+    if (lasting) {
+      return Stream.concat(Stream.of(table.name()), table.formerNames().stream());
+    }
+    return table.status() == TrackedTable.Status.MERGED ? Stream.of() : Stream.of(table.name());
   }
 }

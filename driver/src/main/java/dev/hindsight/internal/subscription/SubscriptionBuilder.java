@@ -19,7 +19,7 @@ public final class SubscriptionBuilder implements Subscription.Builder {
 
   private final Call<Connection> source;
   private final String name;
-  private Selection selection = new Selection(List.of());
+  private Selection selection = new Selection(List.of(), true);
   private @Nullable Lsn after;
   private boolean snapshot;
   private Duration leaseLength = Duration.ofSeconds(10);
@@ -35,7 +35,7 @@ public final class SubscriptionBuilder implements Subscription.Builder {
 
   @Override
   public Subscription.Builder tables(String... names) {
-    selection = new Selection(List.of(names));
+    selection = new Selection(List.of(names), true);
     return this;
   }
 

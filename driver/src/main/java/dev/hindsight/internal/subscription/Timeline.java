@@ -58,7 +58,7 @@ public final class Timeline implements AutoCloseable {
 
   /** What the user's queries would show of the named tables, or of all if none is named. */
   public static Timeline visible(Session session, List<String> names) throws SQLException {
-    return new Timeline(session, new Selection(names), false, () -> false);
+    return new Timeline(session, new Selection(names, false), false, () -> false);
   }
 
   /** For a user who may read the log: all that is in it, also what only a subscription has kept. */
