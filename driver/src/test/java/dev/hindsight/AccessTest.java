@@ -192,6 +192,11 @@ class AccessTest extends Contract {
     assertThat(stranger.fails("SELECT cdc.hindsight_append(0, 1, '\\x01', NULL)").getSQLState())
         .isEqualTo("42501");
     assertThat(
+            stranger
+                .fails("SELECT cdc.hindsight_put('item', 16, '', NULL, '(9,x,9)')")
+                .getSQLState())
+        .isEqualTo("42501");
+    assertThat(
             stranger.fails("SELECT cdc_private.record(0, 16, '{}', 'INSERT', 1, 1)").getSQLState())
         .isEqualTo("42501");
   }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
+import dev.hindsight.testing.Steps;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -266,6 +267,17 @@ class SchemaChangesTest extends Contract {
             "32 abcdefgh null");
     assertThat(ddl()).hasSize(8).allMatch(row -> row.contains("outside the driver"));
     assertThat(app.rows("SELECT * FROM cdc.gaps")).isEmpty();
+  }
+
+  @Test
+  void anOpenBatchFollowsAChangeMadeOutsideTheDriver() throws SQLException {
+    Steps steps = new Steps(app);
+    assertThat(steps.perform("INSERT INTO t (id) VALUES (?) << 2 | 3")).isEqualTo("[1, 1]");
+    database.bare().run("ALTER TABLE t ADD COLUMN b INT DEFAULT 5");
+    assertThat(steps.perform("INSERT INTO t (id) VALUES (?) << 4 | 5")).isEqualTo("[1, 1]");
+
+    assertThat(app.rows("SELECT id, b FROM cdc.t_CT WHERE id > 1"))
+        .containsExactly("2 null", "3 null", "4 5", "5 5");
   }
 
   @Test

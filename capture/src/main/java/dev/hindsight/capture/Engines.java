@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.LoggerFactory;
 
 /** The engines of this process, one for each database that has connections. */
 final class Engines {
@@ -18,7 +19,25 @@ final class Engines {
   private static final Map<Engine, Future<?>> STOPPING = new HashMap<>();
   static final ScheduledThreadPoolExecutor SCHEDULER = scheduler();
 
+  static {
+    // A database in memory ends with the JVM, and its rows must not stay behind in a temporary
+    // folder.
+    try {
+      Runtime.getRuntime()
+          .addShutdownHook(
+              new Thread(null, Engines::deleteTemporaryStores, "hindsight-exit", 0, false));
+    } catch (IllegalStateException alreadyExiting) {
+      LoggerFactory.getLogger(Engines.class).debug("The JVM is exiting", alreadyExiting);
+    }
+  }
+
   private Engines() {}
+
+  private static synchronized void deleteTemporaryStores() {
+    RUNNING.values().stream()
+        .filter(engine -> engine.dialect().site().inMemory())
+        .forEach(Engine::deleteStore);
+  }
 
   private static ScheduledThreadPoolExecutor scheduler() {
     ScheduledThreadPoolExecutor scheduler =

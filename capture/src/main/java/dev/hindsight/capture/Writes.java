@@ -73,6 +73,14 @@ final class Writes {
   private void watch(Plan plan, Execution execution) throws SQLException {
     int entries = execution.rewritableEntries();
     DirectWrite direct = entries > 0 ? recorder.direct(plan, entries) : null;
+    if (direct != null && !direct.needsTransaction()) {
+      transactions.touch();
+      if (execution.run(direct)) {
+        transactions.notice(true);
+        return;
+      }
+      direct = null;
+    }
     boolean own =
         (direct != null || recorder.needsTransaction(plan))
             && transactions.beginOwn(execution.isBatch() || direct != null);

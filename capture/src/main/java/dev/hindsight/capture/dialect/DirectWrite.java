@@ -22,6 +22,11 @@ public interface DirectWrite {
     void warn(@Nullable SQLWarning warnings);
   }
 
+  /** False if it puts its own images in the outbox, and so may commit by itself. */
+  default boolean needsTransaction() {
+    return true;
+  }
+
   /** Runs it and returns each entry's count, or null if the application's own text must run. */
   long @Nullable [] run(Caller caller) throws SQLException;
 

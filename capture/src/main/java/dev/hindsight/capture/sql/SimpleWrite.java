@@ -1,8 +1,18 @@
 package dev.hindsight.capture.sql;
 
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.sf.jsqlparser.expression.Expression;
+import net.sf.jsqlparser.expression.LongValue;
+import net.sf.jsqlparser.expression.operators.conditional.AndExpression;
+import net.sf.jsqlparser.expression.operators.relational.EqualsTo;
+import net.sf.jsqlparser.expression.operators.relational.ParenthesedExpressionList;
+import net.sf.jsqlparser.schema.Column;
 import net.sf.jsqlparser.schema.Table;
 import net.sf.jsqlparser.statement.Statement;
 import net.sf.jsqlparser.statement.delete.Delete;
@@ -20,9 +30,15 @@ import org.jspecify.annotations.Nullable;
  * @param alias the token by which the statement refers to the table
  * @param where the index of the statement's own WHERE, or -1
  * @param row the tokens of an INSERT's only VALUES row, brackets included, if nothing follows it
+ * @param fixedColumns those that the WHERE sets equal to a constant, in lower case unless quoted
  */
 public record SimpleWrite(
-    Verb verb, Tokens.Span table, int alias, int where, Tokens.@Nullable Span row) {
+    Verb verb,
+    Tokens.Span table,
+    int alias,
+    int where,
+    Tokens.@Nullable Span row,
+    Set<String> fixedColumns) {
   /** The three plain writes. */
   public enum Verb {
     INSERT,
@@ -49,14 +65,31 @@ public record SimpleWrite(
     int where = sql.findOutside(name, "WHERE");
     if (parsed instanceof Insert insert && isPlain(insert)) {
       return new SimpleWrite(
-          Verb.INSERT, table, alias(sql, table, insert.getTable()), -1, onlyRow(sql, insert));
+          Verb.INSERT,
+          table,
+          alias(sql, table, insert.getTable()),
+          -1,
+          onlyRow(sql, insert),
+          Set.of());
     } else if (parsed instanceof Update update && isPlain(update) && !hasSubquery(sql, where)) {
-      return new SimpleWrite(Verb.UPDATE, table, alias(sql, table, update.getTable()), where, null);
+      return new SimpleWrite(
+          Verb.UPDATE,
+          table,
+          alias(sql, table, update.getTable()),
+          where,
+          null,
+          fixed(sql, update.getWhere()));
     } else if (parsed instanceof Delete delete
         && isEmpty(delete.getJoins())
         && isEmpty(delete.getTables())
         && sql.findOutside(name, "USING") < 0) {
-      return new SimpleWrite(Verb.DELETE, table, alias(sql, table, delete.getTable()), where, null);
+      return new SimpleWrite(
+          Verb.DELETE,
+          table,
+          alias(sql, table, delete.getTable()),
+          where,
+          null,
+          fixed(sql, delete.getWhere()));
     }
     return null;
   }
@@ -74,6 +107,25 @@ public record SimpleWrite(
         && isEmpty(update.getStartJoins())
         && isEmpty(update.getOrderByElements())
         && update.getLimit() == null;
+  }
+
+  private static Set<String> fixed(Tokens sql, @Nullable Expression condition) {
+    if (condition instanceof AndExpression and) {
+      return Stream.concat(
+              fixed(sql, and.getLeftExpression()).stream(),
+              fixed(sql, and.getRightExpression()).stream())
+          .collect(Collectors.toSet());
+    } else if (condition instanceof ParenthesedExpressionList<?> list && list.size() == 1) {
+      return fixed(sql, list.get(0));
+    } else if (condition instanceof EqualsTo equals
+        && equals.getLeftExpression() instanceof Column column
+        && equals.getRightExpression() instanceof LongValue) {
+      int token = Parser.indexOf(column.getColumnName());
+      String name = Parser.unquoted(sql, column.getColumnName());
+      return Set.of(
+          sql.type(token) == Tokens.Category.QUOTED ? name : name.toLowerCase(Locale.ROOT));
+    }
+    return Set.of();
   }
 
   private static boolean hasSubquery(Tokens sql, int where) {

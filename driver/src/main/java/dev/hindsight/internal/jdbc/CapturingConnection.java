@@ -33,7 +33,6 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-
 /** The application's connection. It passes everything through where there is no session. */
 public class CapturingConnection extends ForwardingConnection implements Capturing {
   private final Connection vendor;

@@ -6,12 +6,14 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What {@code cdc.hindsight_describe} says of a table.
+ * What {@code cdc.hindsight_description} says of a table.
  *
  * @param stored whether it is a permanent table, not a view or a temporary one
  * @param plain whether nothing but the statement itself acts between reading a row and writing it
  * @param nested whether a write sets off others, by a trigger or a foreign key
  * @param checked whether constraints are checked after a statement, as foreign keys are
+ * @param ownTriggers whether it has triggers of the application's
+ * @param selfReferring whether it has a foreign key to itself
  * @param tables the ids under which its triggers record it
  */
 record Description(
@@ -21,6 +23,8 @@ record Description(
     boolean plain,
     boolean nested,
     boolean checked,
+    boolean ownTriggers,
+    boolean selfReferring,
     List<Integer> tables,
     Shape shape) {
   /** Types whose text no setting changes. The JDBC driver pins the date style. */

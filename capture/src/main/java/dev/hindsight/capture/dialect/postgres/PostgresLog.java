@@ -27,6 +27,7 @@ final class PostgresLog implements LogSql {
   static final String APPEND = "SELECT cdc.hindsight_append(?::bigint, ?, ?::bytea, ?::text)";
   private static final int SHAPE = 1;
   private static final int CHANGE = 2;
+  private static final int LONE_CHANGE = 4;
   private static final int SCHEMA_TAKEN = 22906;
 
   @Override
@@ -85,6 +86,15 @@ final class PostgresLog implements LogSql {
     return row -> {
       if (row.kind() == SHAPE) {
         shapes.put(row.seq(), Source.parse(row.table(), row.note()));
+        return;
+      }
+      if (row.kind() == LONE_CHANGE) {
+        String note = requireNonNull(row.note());
+        entries.label(Json.read(note.substring(0, note.indexOf('\n')), Label.class));
+        entries.change(
+            Source.parse(row.table(), note.substring(note.indexOf('\n') + 1)),
+            RecordText.parse(row.images().get(0)),
+            RecordText.parse(row.images().get(1)));
         return;
       }
       if (row.note() != null && !row.note().isEmpty()) {

@@ -57,7 +57,7 @@ final class PostgresRecorder implements Recorder {
   private final Object vendor;
   private final Host host;
   private final SchemaSql schema;
-  private final Map<String, Optional<PostgresDirectWrite.Target>> targets = new HashMap<>();
+  private final Map<String, Optional<DirectSql.Target>> targets = new HashMap<>();
   private final Newcomers newcomers = new Newcomers();
 
   /** Whether the setting holds for the session. Behind a pooler it is made in each transaction. */
@@ -256,17 +256,14 @@ final class PostgresRecorder implements Recorder {
   public @Nullable DirectWrite direct(Plan plan, int entries) throws SQLException {
     Config config = host.config();
     SimpleWrite write =
-        entries > 1
-                || plan.callsRoutines()
-                || config == null
-                || config.tablesAmong(plan.names()).isEmpty()
+        plan.callsRoutines() || config == null || config.tablesAmong(plan.names()).isEmpty()
             ? null
             : plan.simpleWrite();
     if (write == null || config == null || connection.isReadOnly()) {
       return null;
     }
     String name = plan.sql().text(write.table().from(), write.table().to());
-    Optional<PostgresDirectWrite.Target> target = targets.get(name);
+    Optional<DirectSql.Target> target = targets.get(name);
     if (target == null || target.filter(known -> !known.config().equals(config)).isPresent()) {
       target = describe(name, config);
       if (targets.size() >= MAX_TARGETS) {
@@ -274,13 +271,33 @@ final class PostgresRecorder implements Recorder {
       }
       targets.put(name, target);
     }
-    return target
-        .map(known -> new PostgresDirectWrite(plan, write, known, this, host))
-        .orElse(null);
+    return target.isEmpty() ? null : choose(new DirectSql(plan, write, target.get()), entries);
   }
 
-  private Optional<PostgresDirectWrite.Target> describe(String name, Config config)
-      throws SQLException {
+  /** A stamp must follow the checks of foreign keys, which come after a statement's last row. */
+  private @Nullable DirectWrite choose(DirectSql sql, int entries) throws SQLException {
+    Description table = sql.target().description();
+    if (entries == 1) {
+      return sql.isOfOneRow() && !table.nested() && !table.checked() && !inTransaction()
+          ? new LoneWrite(sql, this, host)
+          : new StreamedWrite(sql, this, host);
+    }
+    // With these two options the JDBC driver has counts, or savepoints, of its own for a batch.
+    boolean plainBatches =
+        Reflection.get(vendor, "getAutosave").toString().equals("NEVER")
+            && !(Boolean)
+                Reflection.get(
+                    Reflection.get(vendor, "getQueryExecutor"), "isReWriteBatchedInsertsEnabled");
+    // Rows that are inserted at once could refer to each other, where one by one they would fail.
+    boolean merges = sql.write().verb() == SimpleWrite.Verb.INSERT;
+    return sql.isOfOneRow()
+            && plainBatches
+            && !(merges ? table.ownTriggers() || table.selfReferring() : table.nested())
+        ? new BatchedWrite(sql, entries, this, host)
+        : null;
+  }
+
+  private Optional<DirectSql.Target> describe(String name, Config config) throws SQLException {
     if (!Jdbc.isTrue(connection, "SELECT to_regproc('cdc.hindsight_description') IS NOT NULL")) {
       return Optional.empty();
     }
@@ -301,11 +318,12 @@ final class PostgresRecorder implements Recorder {
         .filter(table -> config.rules().excludedIn(table).isEmpty())
         .map(
             table ->
-                new PostgresDirectWrite.Target(
+                new DirectSql.Target(
                     description,
                     text.orElseThrow().get(1),
                     Source.of(table.id(), description.shape()),
-                    config));
+                    config,
+                    description.hasSteadyText()));
   }
 
   /**

@@ -121,14 +121,22 @@ BEGIN
     FROM columns c);
 END $$;
 
--- What the driver must know to read a table's images itself. It is called IMMUTABLE so that it runs
+-- The table's description if it no longer has this digest. It is called IMMUTABLE so that it runs
 -- when a statement is planned; any change to the table has the statement planned again.
-CREATE OR REPLACE FUNCTION cdc.hindsight_describe(rel regclass) RETURNS text
+CREATE OR REPLACE FUNCTION cdc.hindsight_surprise(rel regclass, digest text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  description text := cdc.hindsight_description(rel);
 BEGIN
-  RETURN cdc.hindsight_description(rel);
+  RETURN CASE WHEN md5(convert_to(description, 'UTF8')) <> digest THEN description END;
 END $$;
 
+CREATE OR REPLACE FUNCTION cdc.hindsight_decline() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE 'The table has changed; the driver runs this statement again' USING ERRCODE = 'HS001';
+END $$;
+
+-- What the driver must know to read a table's images itself.
 CREATE OR REPLACE FUNCTION cdc.hindsight_description(rel regclass) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -142,6 +150,8 @@ BEGIN
       'nested', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgname !~ '^hindsight_'
         AND (NOT t.tgisinternal OR t.tgfoid::regproc::text ~ '_(cascade|setnull|setdefault)_')),
       'checked', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgisinternal),
+      'ownTriggers', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgname !~ '^hindsight_' AND NOT t.tgisinternal),
+      'selfReferring', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgconstrrelid = rel),
       'tables', array(SELECT split_part(t.tgname, '_', 2)::int FROM pg_trigger t
         WHERE t.tgrelid = rel AND t.tgname ~ '^hindsight_[0-9]+(_insert)*$' AND t.tgenabled IN ('A', 'O') ORDER BY 1),
       'shape', cdc.hindsight_shape(rel, '{}'))
@@ -280,6 +290,22 @@ BEGIN
     RAISE insufficient_privilege USING MESSAGE = format('%s may write no tracked table, and so cannot append to the change log', writer);
   END IF;
   RETURN pg_current_xact_id()::text::bigint;
+END $$;
+
+-- The door for a write of one row that commits by itself. The note is a label, a newline and a shape.
+CREATE OR REPLACE FUNCTION cdc.hindsight_put(rel regclass, id int, note text, old_row text, new_row text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  writer name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+BEGIN
+  INSERT INTO cdc.hindsight_outbox (seq, bytes, kind, table_id, note, image, after_image)
+  SELECT cdc_private.advance(1), coalesce(octet_length(old_row), 0)::bigint + coalesce(octet_length(new_row), 0), 4, id, note,
+    convert_to(old_row, 'UTF8'), convert_to(new_row, 'UTF8')
+  FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgname = ('hindsight_' || id || '_insert')::name AND t.tgfoid = 'cdc_private.fire()'::regprocedure
+    AND (has_table_privilege(writer, rel, 'INSERT, UPDATE, DELETE') OR has_any_column_privilege(writer, rel, 'INSERT, UPDATE'));
+  IF NOT FOUND THEN
+    RAISE insufficient_privilege USING MESSAGE = format('%s may not write %s, and so cannot append to its history', writer, rel);
+  END IF;
 END $$;
 
 -- PostgreSQL has no MAX or MIN of bytea before version 18.
