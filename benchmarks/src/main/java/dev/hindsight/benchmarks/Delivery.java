@@ -1,6 +1,12 @@
 package dev.hindsight.benchmarks;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.Change;
+import dev.hindsight.Hindsight;
+import dev.hindsight.Subscription;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,10 +39,28 @@ final class Delivery implements Section {
             "Median delay, ms",
             "99th percentile, ms",
             "Catching up, rows a second");
+    for (Database database : plan.databases()) {
+      try (Sandbox sandbox = new Sandbox(database, Contender.HINDSIGHT)) {
+        Ledger.create(sandbox.admin(), "entry", 0);
+        sandbox.record("entry");
+        measure(plan, sandbox, keys -> subscribe(sandbox, keys))
+            .print(table, database, "Hindsight");
+      }
+    }
     if (plan.databases().contains(Database.POSTGRESQL)) {
       debezium(plan, table, "Debezium", Map.of());
       debezium(plan, table, "Debezium, `poll.interval.ms=1`", Map.of("poll.interval.ms", "1"));
     }
+  }
+
+  private static Subscription subscribe(Sandbox sandbox, IntConsumer keys) throws SQLException {
+    return Hindsight.subscribe(sandbox.url(), "benchmark")
+        .start(
+            transaction -> {
+              for (Change change : transaction.changes()) {
+                keys.accept(requireNonNull(change.row().get("id", Number.class)).intValue());
+              }
+            });
   }
 
   private static void debezium(Plan plan, Table table, String title, Map<String, String> tuning)
