@@ -63,7 +63,8 @@ final class Parser {
         i = run.to();
         continue;
       }
-      depth += sql.is(i, '(') ? 1 : sql.is(i, ')') ? -1 : 0;
+      depth +=
+          sql.is(i, '(') || sql.is(i, "CASE") ? 1 : sql.is(i, ')') || sql.is(i, "END") ? -1 : 0;
       if (depth > MAX_DEPTH) {
         return null;
       }
@@ -73,7 +74,7 @@ final class Parser {
       List<Statement> statements =
           CCJSqlParserUtil.newParser(text.toString()).withAllowComplexParsing(false).Statements();
       return statements.size() == 1 ? statements.get(0) : null;
-    } catch (ParseException | RuntimeException notUnderstood) {
+    } catch (ParseException | RuntimeException | StackOverflowError notUnderstood) {
       return null;
     }
   }
