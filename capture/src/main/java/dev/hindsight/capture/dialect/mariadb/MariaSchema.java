@@ -303,17 +303,20 @@ final class MariaSchema implements SchemaSql {
 
   /**
    * A trigger keeps the mode that it was made in. Strict, it fails on an image past the packet
-   * limit.
+   * limit. A dump repeats its text, which therefore must not name the database: a copy's triggers
+   * would go to the original.
    */
   private void create(Connection connection, List<Trigger> triggers, List<Existing> existing)
       throws SQLException {
     if (triggers.isEmpty()) {
       return;
     }
+    String selected = connection.getCatalog();
     Jdbc.run(connection, "SET @hindsight_mode = @@sql_mode, sql_mode = 'STRICT_ALL_TABLES'");
     try {
+      connection.setCatalog(database);
       for (Trigger trigger : triggers) {
-        String name = quote(new TableName(database, trigger.name()));
+        String name = quote(trigger.name());
         if (existing.stream()
             .anyMatch(
                 old ->
@@ -335,13 +338,16 @@ final class MariaSchema implements SchemaSql {
                 + (trigger.before() ? " BEFORE " : " AFTER ")
                 + trigger.event()
                 + " ON "
-                + quote(trigger.table())
+                + quote(trigger.table().name())
                 + " FOR EACH ROW "
                 + order
                 + trigger.body());
       }
     } finally {
       Jdbc.run(connection, "SET sql_mode = @hindsight_mode");
+      if (selected != null) {
+        connection.setCatalog(selected);
+      }
     }
   }
 
