@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The vendor's side of the log's tables, whose columns docs/format.md lists: {@code config}, {@code
@@ -49,6 +50,14 @@ public interface LogSql {
     return row -> {
       throw new IOException("Unknown kind of outbox row: " + row.kind());
     };
+  }
+
+  /**
+   * An expression that is at least every stamp that this server has given out; null where stamps
+   * come from the database's own content, and so travel with it.
+   */
+  default @Nullable String latestStamp() {
+    return null;
   }
 
   /** What locks the head row when added to its query. */

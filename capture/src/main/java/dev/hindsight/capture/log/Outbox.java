@@ -65,13 +65,19 @@ public final class Outbox {
    * The first transactions in commit order. A stamp is taken while the rows' locks are held, so a
    * transaction's last stamp is above those of all that it waited for or read; and those are in any
    * snapshot that shows it. One statement gives one snapshot.
+   *
+   * <p>A stamp that this server has not reached yet came from another, with a dump or a failover,
+   * and so before all of this one's.
    */
   List<Waiting> list(int limit) throws SQLException {
+    String latest = sql.latestStamp();
     return Jdbc.query(
         connection,
         "SELECT txn, COUNT(*), SUM(bytes), MIN(micros), MAX(micros), MAX(db_user) FROM "
             + table
-            + " GROUP BY txn ORDER BY MAX(stamp), txn LIMIT "
+            + " GROUP BY txn ORDER BY "
+            + (latest == null ? "" : "MAX(stamp) <= " + latest + ", ")
+            + "MAX(stamp), txn LIMIT "
             + limit,
         row ->
             new Waiting(

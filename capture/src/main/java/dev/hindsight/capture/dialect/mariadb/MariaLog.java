@@ -202,6 +202,11 @@ final class MariaLog implements LogSql {
     return true;
   }
 
+  @Override
+  public String latestStamp() {
+    return STAMP;
+  }
+
   /** The timeout frees the head's lock if this process is paused while it holds it. */
   @Override
   public void transaction(Connection connection, Action work) throws SQLException {

@@ -109,6 +109,11 @@ final class PostgresLog implements LogSql {
     };
   }
 
+  @Override
+  public String latestStamp() {
+    return "pg_current_wal_insert_lsn() - '0/0'";
+  }
+
   /** The timeout frees the head's lock if this process is paused while it holds it. */
   @Override
   public void transaction(Connection connection, Action work) throws SQLException {
