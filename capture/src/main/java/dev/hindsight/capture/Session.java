@@ -220,6 +220,11 @@ public final class Session {
     locked(() -> transactions.atomically(work));
   }
 
+  /** Whether a temporary table would be gone, or somebody else's, by the next statement. */
+  public boolean losesTemporaryTables() throws SQLException {
+    return !recorder.keepsItsSession() && !recorder.inTransaction();
+  }
+
   /** Runs a change to the settings, alone on the connection. */
   public void manage(String what, Management.Work work) throws SQLException {
     locked(() -> management.run(what, work));

@@ -190,6 +190,11 @@ public interface Recorder {
     return 0;
   }
 
+  /** False behind a pooler that may give each transaction another session of the server's. */
+  default boolean keepsItsSession() {
+    return true;
+  }
+
   /** The application is about to get the vendor's connection. Refuses if writes would be missed. */
   void expose() throws SQLException;
 

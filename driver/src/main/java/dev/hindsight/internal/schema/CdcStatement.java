@@ -19,6 +19,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -98,7 +99,19 @@ public final class CdcStatement implements Pages {
       Feed feed = parts.feed(scanned);
       return page(feed, page -> parts.with(scanned, feed, page), Math.max(0, rows));
     }
-    return execute(parts.whole(), 0);
+    if (!request.session().losesTemporaryTables()) {
+      return execute(parts.whole(), 0);
+    }
+    AtomicReference<Outcome> outcome = new AtomicReference<>();
+    request
+        .session()
+        .atomically(
+            () -> {
+              outcome.set(execute(parts.whole(), 0));
+              // In autocommit mode the rows have all been fetched by now.
+              parts.close();
+            });
+    return requireNonNull(outcome.get());
   }
 
   private Outcome count(Feed feed, String alias) throws SQLException {

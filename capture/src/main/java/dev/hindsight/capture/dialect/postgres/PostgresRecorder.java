@@ -420,6 +420,11 @@ final class PostgresRecorder implements Recorder {
   }
 
   @Override
+  public boolean keepsItsSession() {
+    return awake;
+  }
+
+  @Override
   public void expose() throws SQLException {
     if (!awake && host.config() != null) {
       throw Errors.refusal(

@@ -177,8 +177,10 @@ final class PostgresValues implements ValueSql {
     Jdbc.run(
         connection,
         columns.stream()
-            .map(column -> Dialect.doubleQuoted(column.name()) + " " + column.type())
-            .collect(joining(", ", "CREATE TEMPORARY TABLE " + name + " (", ")")));
+                .map(column -> Dialect.doubleQuoted(column.name()) + " " + column.type())
+                .collect(joining(", ", "CREATE TEMPORARY TABLE " + name + " (", ")"))
+            // Behind a pooler, a DROP after the commit may reach another session.
+            + (connection.getAutoCommit() ? "" : " ON COMMIT DROP"));
     return "pg_temp." + name;
   }
 
