@@ -87,6 +87,8 @@ final class CaptureJob implements Ring.Consumer {
     try {
       if (engine.hasJobConnection()) {
         connection.use((jobs, rights) -> run(jobs, rights, poll));
+      } else if (poll) {
+        watch.pollSingleWriter();
       }
     } catch (SQLException | IOException | RuntimeException | Error e) {
       engine.diagnostics().failed("Capturing changes", e);
@@ -97,8 +99,7 @@ final class CaptureJob implements Ring.Consumer {
     }
   }
 
-  private void run(Connection jobs, JobConnection.Rights rights, boolean poll)
-      throws SQLException, IOException {
+  private void run(Connection jobs, JobConnection.Rights rights, boolean poll) throws SQLException {
     Config config = poll || engine.config() == null ? engine.reloadConfig(jobs) : engine.config();
     if (config == null) {
       return;
@@ -111,8 +112,16 @@ final class CaptureJob implements Ring.Consumer {
         engine.pump().number(jobs, heard);
       }
       if (poll) {
-        engine.materializer().catchUp(jobs);
+        fillStore(jobs);
       }
+    }
+  }
+
+  private void fillStore(Connection jobs) throws SQLException {
+    try {
+      engine.materializer().catchUp(jobs);
+    } catch (IOException e) {
+      engine.diagnostics().failed("Writing the change tables", e);
     }
   }
 

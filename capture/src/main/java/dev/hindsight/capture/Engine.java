@@ -58,7 +58,7 @@ public final class Engine {
     this.materializer = new Materializer(tables, StoreLocation.of(dialect.site(), store));
     this.diagnostics = new Diagnostics(dialect.site().name());
     this.pump = new Pump(tables, materializer, diagnostics);
-    this.jobConnection = new JobConnection(dialect.access());
+    this.jobConnection = new JobConnection(dialect);
     this.ring =
         new Ring(
             "cdc." + Errors.printable(dialect.site().name()) + "_capture",
@@ -104,8 +104,8 @@ public final class Engine {
     return jobConnection;
   }
 
-  void offer(String user, Connector connector) {
-    jobConnection.offer(user, connector);
+  void offer(Connection sample, Connector connector) throws SQLException {
+    jobConnection.offer(JobConnection.Login.of(sample), connector);
   }
 
   void reconsiderRights() {

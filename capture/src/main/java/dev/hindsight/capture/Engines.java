@@ -1,7 +1,10 @@
 package dev.hindsight.capture;
 
+import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.Site;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Future;
@@ -83,9 +86,18 @@ final class Engines {
       engine.jobConnection().forgetUsers();
     }
     // An embedded database closes with its last connection, and its file may be moved at once.
-    engine.jobConnection().disconnectWhenIdle();
+    engine.jobConnection().finish((jobs, rights) -> numberLastCommits(engine, jobs, rights));
     if (engine.dialect().site().inMemory()) {
       engine.deleteStore();
+    }
+  }
+
+  /** Whoever opens the file next may be unable to write it, and so to number them. */
+  private static void numberLastCommits(Engine engine, Connection jobs, JobConnection.Rights rights)
+      throws SQLException {
+    Config config = engine.config();
+    if (rights != JobConnection.Rights.NONE && config != null && config.isCapturing()) {
+      engine.pump().number(jobs, Map.of());
     }
   }
 

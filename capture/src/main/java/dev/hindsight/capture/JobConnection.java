@@ -1,18 +1,22 @@
 package dev.hindsight.capture;
 
 import dev.hindsight.capture.dialect.AccessSql;
+import dev.hindsight.capture.dialect.Dialect;
+import dev.hindsight.capture.dialect.LogSql;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * The connection on which the jobs work. Of the users that this process has connected as, it takes
- * the one with the most rights, with the credentials that were seen last.
+ * The connection on which the jobs work. Of the ways in which this process has connected, it takes
+ * one that can write the log, and of those the one with the most rights, with the credentials that
+ * were seen last.
  */
 final class JobConnection {
   /** What the connection's user may do, least first. */
@@ -22,27 +26,61 @@ final class JobConnection {
     OWNER
   }
 
+  /** A way to connect. The same user may have one that writes and one that leads to a replica. */
+  record Login(String user, int urlHash, boolean readOnly) {
+    static Login of(Connection connection) throws SQLException {
+      return new Login(
+          String.valueOf(connection.getMetaData().getUserName()),
+          Objects.hashCode(connection.getMetaData().getURL()),
+          connection.isReadOnly());
+    }
+  }
+
+  private record Fitness(Rights rights, boolean writes) {
+    static final Fitness WORST = new Fitness(Rights.NONE, false);
+    static final Fitness BEST = new Fitness(Rights.OWNER, true);
+
+    int rank() {
+      return rights == Rights.NONE ? 0 : (rights == Rights.OWNER ? 2 : 1) + (writes ? 2 : 0);
+    }
+  }
+
+  private static final int VALID_SECONDS = 2;
+
+  /** An application may put something new in each URL. */
+  private static final int LOGINS_PER_USER = 8;
+
   private final AccessSql access;
-  private final Map<String, Connector> connectors = new ConcurrentHashMap<>();
+  private final LogSql log;
+  private final Map<Login, Connector> connectors = new ConcurrentHashMap<>();
   private final ReentrantLock lock = new ReentrantLock();
   private volatile boolean reconsider;
   private @Nullable Connection connection;
-  private @Nullable String user;
-  private Rights rights = Rights.NONE;
+  private volatile @Nullable Login chosen;
+  private Fitness fitness = Fitness.WORST;
   private boolean pooled;
   private boolean autoCommit;
 
-  /** Work for a job. */
+  /** Work for a job. It may be repeated if the connection turns out to be dead. */
   interface Work {
     void run(Connection connection, Rights rights) throws SQLException, IOException;
   }
 
-  JobConnection(AccessSql access) {
-    this.access = access;
+  JobConnection(Dialect dialect) {
+    this.access = dialect.access();
+    this.log = dialect.log();
   }
 
-  void offer(String newUser, Connector connector) {
-    if (connectors.put(newUser, connector) == null) {
+  void offer(Login login, Connector connector) {
+    if (connectors.put(login, connector) == null) {
+      connectors.keySet().stream()
+          .filter(
+              other ->
+                  other.user().equals(login.user())
+                      && !other.equals(login)
+                      && !other.equals(chosen))
+          .skip(LOGINS_PER_USER)
+          .forEach(connectors::remove);
       reconsider = true;
     }
   }
@@ -63,39 +101,58 @@ final class JobConnection {
   /** Runs the work; false if it did not, because the application has no connection left. */
   boolean use(Work work) throws SQLException, IOException {
     lock.lock();
-    boolean failed = true;
     try {
-      if (reconsider || user == null) {
-        choose();
+      Connection kept = connection;
+      try {
+        return attempt(work);
+      } catch (SQLException e) {
+        // A connection that was kept may have died with its server, which is back by now.
+        boolean stale = kept != null && !kept.isValid(VALID_SECONDS);
+        reconsider = true;
+        disconnect();
+        if (!stale) {
+          throw e;
+        }
+        return use(work);
+      } catch (RuntimeException | Error e) {
+        disconnect();
+        throw e;
       }
-      Connector connector = user == null ? null : connectors.get(user);
-      if (connector != null) {
-        work.run(connection != null ? connection : open(connector), rights);
-      }
-      failed = false;
-      return connector != null;
     } finally {
-      reconsider |= failed;
-      if (failed || pooled) {
+      if (pooled) {
         disconnect();
       }
       lock.unlock();
     }
   }
 
+  private boolean attempt(Work work) throws SQLException, IOException {
+    if (reconsider || chosen == null || !connectors.containsKey(chosen)) {
+      choose();
+    }
+    Connector connector = chosen == null ? null : connectors.get(chosen);
+    if (connector != null) {
+      work.run(connection != null ? connection : open(connector), fitness.rights());
+    }
+    return connector != null;
+  }
+
   private void choose() throws SQLException {
     reconsider = false;
-    rights = connection == null ? Rights.NONE : rightsOf(connection);
-    String best = connection == null ? null : user;
+    if (chosen == null || !connectors.containsKey(chosen)) {
+      disconnect();
+    }
+    fitness = connection == null ? Fitness.WORST : fitnessOf(connection);
+    Login best = connection == null ? null : chosen;
     SQLException failure = null;
-    for (Map.Entry<String, Connector> candidate : connectors.entrySet()) {
-      if (rights != Rights.OWNER && !candidate.getKey().equals(best)) {
+    for (Map.Entry<Login, Connector> candidate : connectors.entrySet()) {
+      if (!fitness.equals(Fitness.BEST) && !candidate.getKey().equals(best)) {
         disconnect();
         try {
-          Rights found = rightsOf(open(candidate.getValue()));
-          if (best == null || found.compareTo(rights) > 0) {
+          Fitness found = fitnessOf(open(candidate.getValue()));
+          if (best == null || found.rank() > fitness.rank()) {
             best = candidate.getKey();
-            rights = found;
+            fitness = found;
           } else {
             disconnect();
           }
@@ -105,10 +162,14 @@ final class JobConnection {
         }
       }
     }
-    user = best;
+    chosen = best;
     if (best == null && failure != null) {
       throw failure;
     }
+  }
+
+  private Fitness fitnessOf(Connection candidate) throws SQLException {
+    return new Fitness(rightsOf(candidate), !log.isReadOnly(candidate));
   }
 
   private Rights rightsOf(Connection candidate) throws SQLException {
@@ -131,11 +192,27 @@ final class JobConnection {
     connectors.clear();
   }
 
+  /** As {@link #disconnectWhenIdle}, after a last piece of work if the connection is open. */
+  void finish(Work last) {
+    lock.lock();
+    try {
+      if (connection != null) {
+        last.run(connection, fitness.rights());
+      }
+    } catch (SQLException | IOException | RuntimeException e) {
+      LoggerFactory.getLogger(JobConnection.class)
+          .debug("The jobs' last work is left to the next process", e);
+    } finally {
+      disconnectWhenIdle();
+      lock.unlock();
+    }
+  }
+
   /** Closes the connection once the work on it is done. */
   void disconnectWhenIdle() {
     lock.lock();
     try {
-      user = null;
+      chosen = null;
       disconnect();
     } finally {
       lock.unlock();

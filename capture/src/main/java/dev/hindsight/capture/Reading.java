@@ -1,5 +1,6 @@
 package dev.hindsight.capture;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.hindsight.capture.catalog.Config;
@@ -9,11 +10,13 @@ import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.log.Cleanup;
 import dev.hindsight.capture.log.History;
 import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.store.StoreView;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Gives one connection fresh history, and runs the jobs for it on request. */
@@ -49,22 +52,47 @@ public final class Reading {
 
   /** History with every commit that returned before this call; null if not enabled. */
   public @Nullable History history(Wait wait) throws SQLException {
+    AtomicLong mark = new AtomicLong();
+    AtomicBoolean behind = new AtomicBoolean();
+    History history = fetch(jobs -> read(jobs, mark, behind), wait);
+    while (behind.getAndSet(false)) {
+      wait.pause(
+          "This connection is read-only, and no process that can write has run the capture job for the latest commits.");
+      history = fetch(jobs -> read(jobs, mark, behind), wait);
+    }
+    if (history != null) {
+      History first = history;
+      history.view().mendBy(() -> reread(first));
+    }
+    return history;
+  }
+
+  private interface Read {
+    @Nullable History from(Connection jobs) throws SQLException, IOException;
+  }
+
+  private @Nullable History fetch(Read read, Wait wait) throws SQLException {
     Handover handover = new Handover();
     try {
-      onLog(jobs -> handover.put(read(jobs)), wait, true);
+      onLog(jobs -> handover.put(read.from(jobs)), wait, true);
       return handover.take();
     } finally {
       handover.close();
     }
   }
 
-  private @Nullable History read(Connection jobs) throws SQLException, IOException {
+  private @Nullable History read(Connection jobs, AtomicLong mark, AtomicBoolean behind)
+      throws SQLException, IOException {
     Config config = jobs == connection ? transactions.reloadConfig() : engine.reloadConfig(jobs);
     if (config == null) {
       return null;
     }
-    if (config.isCapturing() && (jobs != connection || !recorder.inTransaction())) {
-      number(jobs);
+    if (config.isCapturing()
+        && (jobs != connection || !recorder.inTransaction())
+        && !number(jobs)
+        && engine.pump().waitsForOthers(jobs, mark)) {
+      behind.set(true);
+      return null;
     }
     try {
       return engine.materializer().read(jobs, config);
@@ -74,12 +102,23 @@ public final class Reading {
     }
   }
 
-  private void number(Connection jobs) throws SQLException {
-    if (jobs == connection) {
-      recorder.quietly(() -> engine.pump().number(jobs, Map.of()));
-    } else {
-      engine.pump().number(jobs, Map.of());
+  private StoreView reread(History damaged) throws IOException {
+    try {
+      return requireNonNull(
+              fetch(jobs -> engine.materializer().reread(jobs, damaged), Wait.standard()))
+          .view();
+    } catch (SQLException e) {
+      throw new IOException(e);
     }
+  }
+
+  private boolean number(Connection jobs) throws SQLException {
+    if (jobs != connection) {
+      return engine.pump().number(jobs, Map.of());
+    }
+    AtomicBoolean done = new AtomicBoolean();
+    recorder.quietly(() -> done.set(engine.pump().number(jobs, Map.of())));
+    return done.get();
   }
 
   /** A single writer's RELEASE can commit, and cannot be known beforehand to do so. */

@@ -73,7 +73,7 @@ public final class Session {
     Engine engine = Engines.acquire(dialect, options);
     try {
       Session session = new Session(connection, engine, connector, options);
-      engine.offer(String.valueOf(connection.getMetaData().getUserName()), connector);
+      engine.offer(connection, connector);
       session.management.start(options);
       session.recorder.start();
       return session;

@@ -4,6 +4,7 @@ import dev.hindsight.capture.jdbc.Errors;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -56,6 +57,16 @@ public final class Wait {
               + timeout.toSeconds()
               + " s. sys.dm_cdc_errors and the log say what holds the capture job up.",
           "57014");
+    }
+  }
+
+  /** Waits a moment for another process, and gives the reason if the time is up. */
+  void pause(String reason) throws SQLException {
+    try {
+      poll(new CompletableFuture<>());
+    } catch (SQLTimeoutException e) {
+      throw new SQLTimeoutException(
+          "History was not ready within " + timeout.toSeconds() + " s. " + reason, "57014", e);
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.hindsight.capture;
 
+import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.jdbc.Errors;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -33,6 +34,18 @@ final class Watch {
       if (rights == JobConnection.Rights.NONE) {
         engine.reconsiderRights();
       }
+    }
+  }
+
+  /** A single writer's commits number themselves, unless the capture job is stopped. */
+  void pollSingleWriter() {
+    Config config = engine.config();
+    polls = config == null || config.isCapturing() ? 0 : polls + 1;
+    if (polls > 0 && polls % BACKLOG_SECONDS == 0) {
+      LOG.warn(
+          "Database {}: the capture job has been stopped for {} s. Changes are safe in the outbox, which grows until sp_cdc_start_job.",
+          Errors.printable(engine.dialect().site().name()),
+          polls);
     }
   }
 

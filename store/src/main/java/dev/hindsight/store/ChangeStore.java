@@ -32,7 +32,7 @@ public final class ChangeStore implements AutoCloseable {
   private LogPosition position = LogPosition.START;
   private long firstBlock = 1;
   private long nextSegmentBytes = SMALLEST_SEGMENT;
-  private volatile boolean damaged;
+  private boolean damaged;
 
   private ChangeStore(StoreFolder folder) {
     this.folder = folder;
@@ -113,10 +113,10 @@ public final class ChangeStore implements AutoCloseable {
     damaged = false;
   }
 
-  public synchronized void append(LogBlock block) throws IOException {
-    if (!block.follows(position)) {
-      throw new IllegalArgumentException(
-          "Block " + block.end().block() + " does not follow " + position);
+  /** Stores the block if it is the next one, and says whether it was. */
+  public synchronized boolean append(LogBlock block) throws IOException {
+    if (damaged || !block.follows(position)) {
+      return false;
     }
     List<Change> changes = block.changes().toList();
     Segment.Demand demand = Segment.Demand.of(changes, block.size());
@@ -132,13 +132,17 @@ public final class ChangeStore implements AutoCloseable {
               + "-"
               + Long.toHexString(System.nanoTime())
               + ".map";
-      open = Segment.create(folder.path().resolve(name), nextSegmentBytes, demand);
+      long bytes = nextSegmentBytes;
+      // A disk that has no room for this size may have it for the smallest.
+      nextSegmentBytes = SMALLEST_SEGMENT;
+      open = Segment.create(folder.path().resolve(name), bytes, demand);
       segments.add(open);
-      nextSegmentBytes = Math.min(LARGEST_SEGMENT, nextSegmentBytes * 4);
+      nextSegmentBytes = Math.min(LARGEST_SEGMENT, bytes * 4);
     }
     Segment target = open;
     write(() -> target.append(changes, block.end()));
     position = block.end();
+    return true;
   }
 
   private interface Write {
@@ -179,7 +183,23 @@ public final class ChangeStore implements AutoCloseable {
   public synchronized StoreView view(long upTo) {
     segments.forEach(Segment::retain);
     return new StoreView(
-        List.copyOf(segments), Math.min(upTo, position.lsn()), folder.path(), () -> damaged = true);
+        List.copyOf(segments),
+        position,
+        Math.min(upTo, position.lsn()),
+        folder.path(),
+        this::dropFrom);
+  }
+
+  /** Gives up a damaged segment and all after it, unless that has been done already. */
+  private synchronized void dropFrom(Segment broken) {
+    while (segments.contains(broken)) {
+      segments.removeLast().discard();
+      if (segments.isEmpty()) {
+        damaged = true;
+      } else {
+        position = segments.getLast().end();
+      }
+    }
   }
 
   @Override

@@ -5,7 +5,9 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,8 +36,7 @@ public final class Diagnostics {
   private final Deque<Failure> failures = new ArrayDeque<>();
   private Scan total = new Scan(0, Instant.now(), Instant.now(), 0, 0, 0, 0, 0, 0);
   private int failureCount;
-  private String lastLogged = "";
-  private Instant lastLoggedAt = Instant.MIN;
+  private final Map<String, Instant> lastLogged = new HashMap<>();
 
   public Diagnostics(String database) {
     this.database = Errors.printable(database);
@@ -80,7 +81,10 @@ public final class Diagnostics {
     String message = Errors.printable(doing + ": " + cause);
     Instant now = Instant.now();
     failureCount++;
-    if (!message.equals(lastLogged) || lastLoggedAt.plusSeconds(60).isBefore(now)) {
+    lastLogged.values().removeIf(time -> time.plusSeconds(60).isBefore(now));
+    // Numbers, as in the names of files and connections, differ with every attempt.
+    if (lastLogged.putIfAbsent(message.replaceAll("\\p{XDigit}*\\d\\p{XDigit}*", ""), now)
+        == null) {
       LOG.warn("Database {}: {}", database, message);
       LOG.debug("The cause was", cause);
       keep(
@@ -90,8 +94,6 @@ public final class Diagnostics {
               now,
               cause instanceof SQLException sql ? sql.getErrorCode() : 0,
               message));
-      lastLogged = message;
-      lastLoggedAt = now;
     }
   }
 

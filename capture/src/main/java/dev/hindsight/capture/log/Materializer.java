@@ -3,6 +3,7 @@ package dev.hindsight.capture.log;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.store.ChangeStore;
 import dev.hindsight.store.LogPosition;
+import dev.hindsight.store.StoreView;
 import dev.hindsight.store.codec.LogBlock;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -45,9 +46,7 @@ public final class Materializer {
   /** Stores committed blocks if they are the next ones; otherwise {@link #catchUp} will. */
   public synchronized void offer(List<LogBlock> blocks) throws IOException {
     for (LogBlock block : blocks) {
-      if (block.follows(store().position()) && store().isWholeFrom(block.end().block())) {
-        store().append(block);
-      }
+      store().append(block);
     }
   }
 
@@ -79,8 +78,32 @@ public final class Materializer {
   /** A view of all that is committed, as the connection sees it. */
   public synchronized History read(Connection connection, Config config)
       throws SQLException, IOException {
-    Head head = catchUp(connection);
-    return new History(config, head.state(), store().view(head.position().lsn()));
+    while (true) {
+      Head head = catchUp(connection);
+      StoreView view = store().view(head.position().lsn());
+      // A reader may have found damage, or the folder may have been deleted, a moment ago.
+      if (view.position().block() == head.position().block()
+          && store().isWholeFrom(head.firstBlock())) {
+        return new History(config, head.state(), view);
+      }
+      view.close();
+    }
+  }
+
+  /** As {@link #read}, for a view that must stand in for a damaged one. */
+  public synchronized History reread(Connection connection, History damaged)
+      throws SQLException, IOException {
+    LogPosition end = damaged.view().position();
+    List<byte[]> last = tables.readBlocks(connection, end.block(), 1);
+    History fresh = read(connection, damaged.config());
+    if (last.isEmpty()
+        || LogBlock.decode(last.get(0)).end().id() != end.id()
+        || fresh.state().floor() != damaged.state().floor()) {
+      fresh.close();
+      throw new IOException(
+          "A store file was damaged, and the log has been cleaned or replaced since the query began. Run it again.");
+    }
+    return fresh;
   }
 
   private void restart(Connection connection, ChangeStore target, Head head)
@@ -113,11 +136,9 @@ public final class Materializer {
       }
       long bytes = 0;
       for (byte[] stored : blocks) {
-        LogBlock block = LogBlock.decode(stored);
-        if (!block.follows(target.position())) {
+        if (!target.append(LogBlock.decode(stored))) {
           return false;
         }
-        target.append(block);
         bytes += stored.length;
       }
       count =

@@ -29,13 +29,17 @@ public final class Pump {
     this.diagnostics = diagnostics;
   }
 
-  /** When this returns, each commit that came before the call is in the log, unless read-only. */
-  public void number(Connection connection, Map<Long, Committed> heard) throws SQLException {
+  /**
+   * Puts each commit that came before the call in the log. False if there are some and the
+   * connection is read-only.
+   */
+  public boolean number(Connection connection, Map<Long, Committed> heard) throws SQLException {
     LogSql sql = tables.sql();
     Numberer numberer = new Numberer(connection, tables, heard);
-    if (!numberer.hasWork() || sql.isReadOnly(connection)) {
+    boolean idle = !numberer.hasWork();
+    if (idle || sql.isReadOnly(connection)) {
       diagnostics.scanned(Instant.now(), Numberer.Round.NOTHING);
-      return;
+      return idle;
     }
     Numberer.Round round;
     do {
@@ -51,15 +55,33 @@ public final class Pump {
         sql.tidy(connection);
       }
     } while (round.full());
+    return true;
   }
 
   /** Numbering must go on while the local disk is full. */
   private void store(Numberer.Round round) {
     try {
       materializer.offer(round.blocks());
-    } catch (IOException e) {
+    } catch (IOException | RuntimeException e) {
       diagnostics.failed("Writing the change tables", e);
     }
+  }
+
+  /**
+   * Whether a commit from before the first call with this mark still waits for somebody who can
+   * write the log.
+   *
+   * @param mark 0 at first; keeps the time of the newest such commit
+   */
+  public boolean waitsForOthers(Connection connection, AtomicLong mark) throws SQLException {
+    String outbox = tables.sql().table("outbox");
+    if (mark.get() == 0) {
+      mark.set(Jdbc.number(connection, "SELECT MAX(micros) FROM " + outbox));
+      return mark.get() != 0;
+    }
+    return !Jdbc.strings(
+            connection, "SELECT txn FROM " + outbox + " WHERE micros <= ? LIMIT 1", mark.get())
+        .isEmpty();
   }
 
   /** How long the oldest change in the outbox has waited. Any user may ask. */
