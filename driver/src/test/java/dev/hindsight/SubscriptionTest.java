@@ -480,6 +480,12 @@ class SubscriptionTest extends Contract {
   }
 
   @Test
+  void kafkaWithoutItsModuleFailsTheConnection() {
+    assertThatThrownBy(() -> database.captured("cdc.kafka=127.0.0.1:9092"))
+        .hasMessageContaining("hindsight-kafka");
+  }
+
+  @Test
   void refusesWhatCannotWorkAndRegistersNothing() throws Exception {
     assertThatThrownBy(() -> start(reader())).hasMessageContaining("not enabled");
     items();

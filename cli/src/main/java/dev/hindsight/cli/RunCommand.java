@@ -49,6 +49,9 @@ final class RunCommand implements Callable<Integer> {
 
   /** The whole file is decoded first, so that a wrong encoding runs and stores nothing. */
   private String read() throws Failure, IOException {
+    if (Files.isDirectory(Path.of(file))) {
+      throw new Failure(Failure.FAILED, file + " is a folder. Name a script.");
+    }
     try (BOMInputStream in =
         BOMInputStream.builder()
             .setInputStream(file.equals("-") ? System.in : Files.newInputStream(Path.of(file)))

@@ -205,6 +205,13 @@ class CommandsIT {
     assertThat(cli("export", "-o", "item.csv").exits(1).err()).contains("--force");
     assertThat(folder.resolve("item.csv")).hasContent(csv);
 
+    cli("export", "-o", "item.csv", "--force", "--bom", "--until", inserted).exits(0);
+    assertThat(Files.readAllLines(folder.resolve("item.csv")))
+        .hasSize(3)
+        .first()
+        .asString()
+        .startsWith("\ufeff\"cdc_lsn");
+
     cli("export", "-o", "all.jsonl", "--after", inserted).exits(0);
     assertThat(Files.readAllLines(folder.resolve("all.jsonl")))
         .singleElement()
@@ -257,6 +264,9 @@ class CommandsIT {
     assertThat(cli("tail", "--help").exits(0).out()).contains("--json", "HINDSIGHT_PASSWORD");
     assertThat(cli("status").exits(2).err()).contains("--url");
     assertThat(cli("tail", "--after", "soon").exits(2).err()).contains("20 hexadecimal digits");
+    Map<String, String> kafka =
+        Map.of("CDC_KAFKA", "127.0.0.1:9092", "CDC_KAFKA_LINGER_MS", "soon");
+    assertThat(cli(kafka, "jobs", "--url", "jdbc:h2:mem:").exits(3).err()).contains("linger.ms");
     assertThat(cli("run", "missing.sql").exits(1).err()).contains("no such file");
     assertThat(cli("status", "--url", "jdbc:h2:mem:").exits(1).err()).contains("not enabled");
   }

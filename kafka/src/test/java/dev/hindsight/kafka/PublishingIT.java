@@ -34,8 +34,9 @@ class PublishingIT extends Contract {
     Publishing.stopAll();
   }
 
-  private void publish() throws SQLException {
-    database.captured("cdc.kafka=" + broker.address(), "cdc.kafka.topic.prefix=" + database.name());
+  private Client publish() throws SQLException {
+    return database.captured(
+        "cdc.kafka=" + broker.address(), "cdc.kafka.topic.prefix=" + database.name());
   }
 
   private Published topic(String table) throws Exception {
@@ -133,6 +134,20 @@ class PublishingIT extends Contract {
     Await.until("publishing ends", () -> Publishing.failure().isPresent());
     assertThat((Throwable) Publishing.failure().get()).hasMessageContaining("ahead");
     assertThat(topic("item").events()).hasSize(3);
+  }
+
+  @Test
+  void publishingWaitsForTheFirstTableAndEndsWithItsLastConnection() throws Exception {
+    only(Vendor.H2);
+    Client publishing = publish();
+    items();
+    Published.awaitAll(app);
+    assertThat(topic("item").replay()).hasSize(3);
+
+    publishing.close();
+
+    Await.until(
+        "the name is free", () -> app.row("SELECT holder FROM cdc.subscriptions").equals("null"));
   }
 
   @Test
