@@ -6,6 +6,7 @@ import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Replay;
 import dev.hindsight.testing.TestDatabase;
+import dev.hindsight.testing.Vendor;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Savepoint;
@@ -15,6 +16,8 @@ import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Plain writes, transactions and restarts. */
@@ -175,5 +178,22 @@ class WritesTest extends Contract {
       }
     }
     return commits;
+  }
+
+  @Test
+  void anOpenTransactionDoesNotHoldUpTheHistoryOfALargeOne() throws SQLException {
+    only(Vendor.POSTGRESQL, Vendor.MARIADB, Vendor.H2);
+    app.run("CREATE TABLE wide (id INT PRIMARY KEY)").track("wide");
+    String values =
+        IntStream.rangeClosed(1, 2500)
+            .mapToObj(id -> "(" + id + ")")
+            .collect(Collectors.joining(","));
+    Client large = database.captured().manual().run("INSERT INTO wide VALUES " + values);
+    database.captured().manual().run("INSERT INTO wide VALUES (0)");
+
+    large.commit();
+
+    assertThat(app.row("SELECT COUNT(*), COUNT(DISTINCT id), MIN(id) FROM cdc.wide_CT"))
+        .isEqualTo("2500 2500 1");
   }
 }

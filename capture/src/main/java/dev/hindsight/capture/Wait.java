@@ -32,6 +32,14 @@ public final class Wait {
     return new Wait(0, () -> false);
   }
 
+  /**
+   * For a second wait within one statement. The default limits each wait for the capture job, so
+   * the statement's own work in between does not use it up; the application's timeout limits all.
+   */
+  public Wait again() {
+    return explicit ? this : new Wait(0, cancelled);
+  }
+
   public void checkCancelled() throws SQLException {
     if (cancelled.getAsBoolean()) {
       throw new SQLException("The statement was cancelled", "57014");

@@ -65,9 +65,20 @@ public interface LogSql {
     return " FOR UPDATE";
   }
 
-  /** Whether outbox rows must be deleted one by one, because a range would lock its neighbours. */
-  default boolean deletesByFullKey() {
+  /**
+   * Whether {@link #deleteRows} must be used, because a whole transaction's range would lock its
+   * neighbours.
+   */
+  default boolean deletesByRow() {
     return false;
+  }
+
+  /**
+   * Deletes the outbox rows, which are in key order and leave out none between two of a
+   * transaction.
+   */
+  default void deleteRows(Connection connection, List<OutboxRow> rows) throws SQLException {
+    throw new UnsupportedOperationException("This database deletes whole transactions");
   }
 
   /** Runs the work in a READ COMMITTED transaction, on a connection that is in none. */

@@ -6,7 +6,6 @@ import dev.hindsight.capture.dialect.LogSql;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.store.Image;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -158,21 +157,11 @@ public final class Outbox {
 
   /** Whether {@link #delete(List)} needs to be told of every row. */
   boolean deletesByRow() {
-    return sql.deletesByFullKey();
+    return sql.deletesByRow();
   }
 
   void delete(List<OutboxRow> rows) throws SQLException {
-    if (!rows.isEmpty()) {
-      try (PreparedStatement delete =
-          connection.prepareStatement(
-              "DELETE FROM " + table + " WHERE txn = ? AND seq = ? AND part = ?")) {
-        for (OutboxRow row : rows) {
-          Jdbc.bind(delete, row.txn(), row.seq(), row.part());
-          delete.addBatch();
-        }
-        delete.executeBatch();
-      }
-    }
+    sql.deleteRows(connection, rows);
   }
 
   void deleteWhole(List<Waiting> transactions) throws SQLException {

@@ -177,7 +177,7 @@ final class TimeTravel {
   private Cursor<Image> rows(Relation.Bounds bounds) throws SQLException, IOException {
     Spool live = viewer.own(new Spool(viewer.history().view().scratchFolder(), 4 << 20));
     long liveBytes = readLive(bounds.key(), live);
-    Viewer later = new Viewer(viewer.session(), viewer.waiting());
+    Viewer later = new Viewer(viewer.session(), viewer.waiting().again());
     viewer.own(
         () -> {
           try {

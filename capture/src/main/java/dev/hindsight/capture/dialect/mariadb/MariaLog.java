@@ -1,5 +1,6 @@
 package dev.hindsight.capture.dialect.mariadb;
 
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.TableName;
@@ -8,8 +9,10 @@ import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.log.Chunk;
 import dev.hindsight.capture.log.Entries;
+import dev.hindsight.capture.log.OutboxRow;
 import dev.hindsight.capture.log.Source;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +31,7 @@ final class MariaLog implements LogSql {
   private static final String NOW =
       "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) + TIMESTAMPDIFF(MICROSECOND, NOW(6), SYSDATE(6))";
 
+  private static final int WORTH_A_RANGE = 16;
   private static final Logger LOG = LoggerFactory.getLogger(MariaLog.class);
   private static final String OPTIONS =
       ") ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin";
@@ -198,8 +202,43 @@ final class MariaLog implements LogSql {
   }
 
   @Override
-  public boolean deletesByFullKey() {
+  public boolean deletesByRow() {
     return true;
+  }
+
+  /**
+   * A range locks the row after it, which may be an open transaction's. So a range ends before the
+   * last row of its own transaction, and that one goes by its key.
+   */
+  @Override
+  public void deleteRows(Connection connection, List<OutboxRow> rows) throws SQLException {
+    try (PreparedStatement byKey =
+        connection.prepareStatement(
+            "DELETE FROM " + table("outbox") + " WHERE txn = ? AND seq = ? AND part = ?")) {
+      for (List<OutboxRow> run : rows.stream().collect(groupingBy(OutboxRow::txn)).values()) {
+        OutboxRow last = run.get(run.size() - 1);
+        boolean ranged = run.size() >= WORTH_A_RANGE;
+        if (ranged) {
+          Jdbc.update(
+              connection,
+              "DELETE "
+                  + table("outbox")
+                  + " FROM "
+                  + table("outbox")
+                  + " FORCE INDEX (PRIMARY) WHERE txn = ? AND seq >= ? AND seq < ?",
+              last.txn(),
+              run.get(0).seq(),
+              last.seq());
+        }
+        for (OutboxRow row : run) {
+          if (!ranged || row.seq() == last.seq()) {
+            Jdbc.bind(byKey, row.txn(), row.seq(), row.part());
+            byKey.addBatch();
+          }
+        }
+      }
+      byKey.executeBatch();
+    }
   }
 
   @Override
