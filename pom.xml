@@ -243,6 +243,9 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
         <configuration>
+          <!-- The tests are short and mostly wait for a database. -->
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
           <includes>
             <include>**/*Test.java</include>
           </includes>
