@@ -78,9 +78,7 @@ public final class Numberer {
       } else {
         moveLarge(group.get(0), transcriber);
       }
-      if (!outbox.deletesByRow()) {
-        outbox.deleteWhole(group);
-      }
+
       done += group.size();
     }
     LogPosition end = blocks.finish();
@@ -113,6 +111,8 @@ public final class Numberer {
     }
     if (outbox.deletesByRow()) {
       outbox.delete(moved);
+    } else {
+      outbox.deleteWhole(group);
     }
   }
 
@@ -133,6 +133,8 @@ public final class Numberer {
       transcribe(rows, transcriber, triggerRows);
       if (outbox.deletesByRow()) {
         outbox.delete(rows);
+      } else {
+        outbox.deletePage(rows);
       }
     }
     transcriber.end(waiting);

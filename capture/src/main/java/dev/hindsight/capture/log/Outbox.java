@@ -164,6 +164,21 @@ public final class Outbox {
     sql.deleteRows(connection, rows);
   }
 
+  /** Deletes what {@link #readAfter} gave. H2 holds all the rows of a DELETE on the heap. */
+  void deletePage(List<OutboxRow> rows) throws SQLException {
+    OutboxRow last = rows.get(rows.size() - 1);
+    Jdbc.update(
+        connection,
+        "DELETE FROM "
+            + table
+            + " WHERE txn = ? AND seq BETWEEN ? AND ? AND (seq < ? OR part <= ?)",
+        last.txn(),
+        rows.get(0).seq(),
+        last.seq(),
+        last.seq(),
+        last.part());
+  }
+
   void deleteWhole(List<Waiting> transactions) throws SQLException {
     Jdbc.run(connection, "DELETE FROM " + table + " WHERE txn IN (" + ids(transactions) + ")");
   }
