@@ -166,6 +166,10 @@ class ChangeFunctionsTest extends Contract {
 
   @Test
   void scalarFunctionsOfColumnsAgreeWithThoseOfConstants() throws SQLException {
+    // Enough quick commits that some share the millisecond to which SQLite shows a time.
+    for (int i = 0; i < 20; i++) {
+      app.run("UPDATE item SET qty = qty + 1 WHERE id = 1");
+    }
     String all =
         "sys.fn_cdc_increment_lsn(%1$s), sys.fn_cdc_decrement_lsn(%1$s), sys.fn_cdc_map_lsn_to_time(%1$s), sys.fn_cdc_is_bit_set(2, %2$s), sys.fn_cdc_is_bit_set(9, %2$s),"
             + " sys.fn_cdc_has_column_changed('item', 'qty', %2$s), sys.fn_cdc_is_bit_set(sys.fn_cdc_get_column_ordinal('item', 'id'), %2$s), sys.fn_cdc_increment_lsn(%3$s),"

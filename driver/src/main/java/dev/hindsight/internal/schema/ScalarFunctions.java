@@ -132,8 +132,13 @@ final class ScalarFunctions {
     return result;
   }
 
+  /**
+   * Cut to what the host shows, so that a function that is given this time sees what a user would.
+   */
   private @Nullable Instant time(@Nullable Long lsn) throws SQLException, IOException {
-    return lsn == null || first(lsn, lsn) == null ? null : Lsn.time(lsn);
+    return lsn == null || first(lsn, lsn) == null
+        ? null
+        : Lsn.time(lsn - lsn % viewer.values().timeResolution());
   }
 
   private @Nullable Change first(long from, long to) throws SQLException, IOException {
