@@ -7,6 +7,8 @@ import dev.hindsight.testing.Contract;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Queries over more history than fits in one page, or in one statement. */
@@ -64,5 +66,29 @@ class LargeResultsTest extends Contract {
       assertThat(Client.read(running)).as("a scan that cleanup overtook").hasSize(ROWS + 1000);
     }
     assertThat(app.row("SELECT COUNT(*) FROM cdc.big_CT")).isEqualTo("1000");
+  }
+
+  @Test
+  void rowsOfMixedSizesComeInCommitOrder() throws SQLException {
+    app.run(
+            "CREATE TABLE memo (id INT PRIMARY KEY, body TEXT)",
+            "CREATE TABLE copy (place " + vendor.sql("{serial}") + ", id INT, body TEXT)")
+        .track("memo")
+        .manual();
+    List<String> expected = new ArrayList<>();
+    for (int id = 1; id <= 300; id++) {
+      int length = List.of(1, 3000, 9000, 200, 1).get(id % 5);
+      app.update("INSERT INTO memo VALUES (?, ?)", id, "x".repeat(length));
+      expected.add(id + " " + length);
+    }
+    app.commit();
+    String all =
+        "cdc.fn_cdc_get_all_changes_memo(sys.fn_cdc_get_min_lsn('memo'), sys.fn_cdc_get_max_lsn(), 'all')";
+
+    app.run("INSERT INTO copy (id, body) SELECT id, body FROM " + all);
+
+    assertThat(app.rows("SELECT id, LENGTH(body) FROM cdc.memo_CT")).isEqualTo(expected);
+    assertThat(app.rows("SELECT id, LENGTH(body) FROM " + all)).isEqualTo(expected);
+    assertThat(app.rows("SELECT id, LENGTH(body) FROM copy ORDER BY place")).isEqualTo(expected);
   }
 }

@@ -65,6 +65,11 @@ public interface ValueSql {
   /** A query that gives exactly these rows, in order. */
   Fragment rows(List<Column> columns, List<Image> rows);
 
+  /** Makes a query of {@link #rows} cheap to read many times. It may lose their order. */
+  default Fragment forJoin(Fragment rows) {
+    return rows;
+  }
+
   /** The most {@link Image#weight} that one statement can carry; at least a megabyte. */
   default long maxWeight(Connection connection) throws SQLException {
     return 32 << 20;

@@ -134,6 +134,22 @@ final class Shipment implements Expressions.Renderer {
     return values.rows(values.fitting(viewer.session().connection(), feed.columns(), rows), rows);
   }
 
+  /** Whether the one relation is all that a query reads, so that its order is the result's. */
+  private boolean joinsNothing() {
+    Span only = references.values().iterator().next().span();
+    int after = Math.max(only.to(), Reference.aliasAt(sql, only.to()) + 1);
+    return scanned() != null
+        || (Stream.of("SELECT", "INSERT", "REPLACE", "CREATE")
+                .anyMatch(verb -> sql.is(range.from(), verb))
+            && sql.is(only.from() - 1, "FROM")
+            && !sql.is(after, ',')
+            && IntStream.range(range.from(), range.to())
+                    .filter(
+                        i -> sql.is(i, "SELECT") || sql.is(i, "JOIN") || sql.is(i, "STRAIGHT_JOIN"))
+                    .count()
+                == 1);
+  }
+
   /** The text with all rows of all its relations. */
   Fragment whole() throws SQLException {
     for (Reference reference : references.values()) {
@@ -168,7 +184,9 @@ final class Shipment implements Expressions.Renderer {
             && (rows.size() <= 1
                 || rows.stream().mapToLong(Image::weight).sum() <= maxWeight / sharers);
     if (fits && (sharers == 1 || !values.joinsQuadratically() || rows.size() < 1000)) {
-      return inline(feed, rows);
+      return sharers == 1 && joinsNothing()
+          ? inline(feed, rows)
+          : values.forJoin(inline(feed, rows));
     }
     String table = request.staging().create(session, feed.columns());
     staged.add(table);

@@ -218,7 +218,7 @@ final class MariaValues implements ValueSql {
       }
       document.add(values);
     }
-    // The limit keeps the optimizer from merging this into a join, and parsing it for each row.
+
     return query
         .add(" FROM JSON_TABLE(")
         .value(Json.write(document).getBytes(ISO_8859_1))
@@ -227,9 +227,16 @@ final class MariaValues implements ValueSql {
                 .mapToObj(
                     i ->
                         "c" + i + " " + declaration(columns.get(i).type()) + " PATH '$[" + i + "]'")
-                .collect(
-                    joining(
-                        ", ", ", '$[*]' COLUMNS (", ")) hindsight LIMIT 18446744073709551615")));
+                .collect(joining(", ", ", '$[*]' COLUMNS (", ")) hindsight")));
+  }
+
+  /**
+   * The limit keeps the optimizer from merging the rows into a join, and parsing them for each row.
+   * The table that it makes instead puts small rows into earlier pages' gaps.
+   */
+  @Override
+  public Fragment forJoin(Fragment rows) {
+    return new Fragment().add(rows).add(" LIMIT 18446744073709551615");
   }
 
   private static String declaration(String type) {
