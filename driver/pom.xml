@@ -211,6 +211,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <forkCount>2</forkCount>
           <!-- Integration tests get these from the shaded jar, as users do. -->
           <classpathDependencyExcludes>
             <exclude>dev.hindsight:hindsight-capture</exclude>
