@@ -205,7 +205,7 @@ public final class Session {
       if ((plan.kind() == Kind.DDL || plan.kind() == Kind.OTHER) && recorder.watches(plan)) {
         writes.run(plan, execution);
       } else {
-        execution.run();
+        recorder.guard(execution::run);
       }
     } catch (SQLException e) {
       recorder.failed();
@@ -289,7 +289,7 @@ public final class Session {
         () -> {
           transactions.flush();
           try {
-            vendor.run();
+            recorder.guard(vendor);
           } finally {
             recorder.sessionMayHaveChanged();
           }

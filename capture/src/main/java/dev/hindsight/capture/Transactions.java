@@ -198,7 +198,7 @@ final class Transactions {
           numberAndCommit(vendor);
         } else {
           flush();
-          vendor.run();
+          recorder.guard(vendor);
         }
       }
     } catch (SQLException e) {
@@ -235,7 +235,7 @@ final class Transactions {
 
   void rollback(Action vendor) throws SQLException {
     try {
-      vendor.run();
+      recorder.guard(vendor);
     } catch (SQLException e) {
       ((Action) () -> notice(false)).after(e);
       throw e;
@@ -244,7 +244,7 @@ final class Transactions {
   }
 
   void rollbackToSavepoint(Action vendor) throws SQLException {
-    vendor.run();
+    recorder.guard(vendor);
     buffer.rollBackToSavepoint();
     recorder.boundary();
   }

@@ -132,7 +132,7 @@ final class Writes {
   private void observe(Plan plan, Execution execution) throws SQLException {
     recorder.before(plan);
     try {
-      execution.run();
+      recorder.guard(execution::run);
     } catch (SQLException | RuntimeException | Error failure) {
       ((Action) () -> collect(plan, execution, failure)).after(failure);
       throw failure;

@@ -7,7 +7,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,8 +20,6 @@ final class Bank {
   private final Set<String> committed = ConcurrentHashMap.newKeySet();
   private final Set<String> rolledBack = ConcurrentHashMap.newKeySet();
 
-  private final Set<String> forgotten = new HashSet<>();
-  private boolean forgetful;
   private List<List<String>> seen = List.of();
 
   /** The statements that create and track the tables. */
@@ -54,20 +51,8 @@ final class Bank {
     rolledBack.add(id);
   }
 
-  /**
-   * H2 by itself can lose its last commits to kill -9. They are counted, and history must still
-   * equal the tables.
-   */
-  void expectForgetting() {
-    forgetful = true;
-  }
-
   int commits() {
     return committed.size();
-  }
-
-  int forgotten() {
-    return forgotten.size();
   }
 
   /**
@@ -91,10 +76,7 @@ final class Bank {
         .as("the replay of entry")
         .isEqualTo(node.sql("SELECT id, amount FROM entry ORDER BY id"));
     Set<String> ids = Set.copyOf(column(entries, 2));
-    committed.stream().filter(id -> !ids.contains(id)).forEach(forgotten::add);
-    if (!forgetful) {
-      assertThat(forgotten).as("lost commits").isEmpty();
-    }
+    assertThat(committed.stream().filter(id -> !ids.contains(id))).as("lost commits").isEmpty();
     assertThat(rolledBack.stream().filter(ids::contains)).as("recorded rollbacks").isEmpty();
 
     Map<String, List<Integer>> transfers = new HashMap<>();

@@ -45,13 +45,9 @@ class KillIT extends Scenario {
   void historyIsWholeAfterEveryKill(Vendor vendor) throws Exception {
     long start = System.nanoTime();
     long commits = 0;
-    long forgotten = 0;
 
     for (int done = 0; done < KILLS; done += KILLS_PER_DATABASE) {
       createBank(vendor);
-      if (vendor == Vendor.H2) {
-        bank.expectForgetting();
-      }
       for (int kill = 0; kill < Math.min(KILLS_PER_DATABASE, KILLS - done); kill++) {
         Moment moment = moment(done + kill);
         try {
@@ -62,7 +58,6 @@ class KillIT extends Scenario {
       }
       bank.audit(start("a"));
       commits += bank.commits();
-      forgotten += bank.forgotten();
 
       System.out.println(
           vendor
@@ -75,16 +70,10 @@ class KillIT extends Scenario {
     }
     report(
         vendor,
-        "%d kills, %d acknowledged commits, %d of them lost by the database itself, in %.0f s",
+        "%d kills, %d acknowledged commits, none lost, in %.0f s",
         KILLS,
         commits,
-        forgotten,
         secondsSince(start));
-  }
-
-  @Override
-  String url(String host, String... parameters) {
-    return super.url(host, parameters).replace("WRITE_DELAY=0", Transfers.ONLY_CHECKPOINTS);
   }
 
   /** Each step in turn, and then random moments until the next fifty. */

@@ -4,7 +4,6 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -19,13 +18,6 @@ import java.util.concurrent.locks.LockSupport;
 final class Transfers {
   static final int ACCOUNTS = 10;
 
-  /**
-   * H2 by itself can keep half a transaction after a kill, if it wrote its file while another
-   * thread was committing. With this in its URL it writes only when told to, and a single thread
-   * tells it to at quiet moments.
-   */
-  static final String ONLY_CHECKPOINTS = "WRITE_DELAY=3600000";
-
   private final String url;
   private final List<Thread> threads = new ArrayList<>();
   private volatile boolean stopped;
@@ -33,7 +25,7 @@ final class Transfers {
   Transfers(String url, long seed) {
     this.url = url;
     SplittableRandom seeds = new SplittableRandom(seed);
-    for (int i = 0; i < (url.contains(ONLY_CHECKPOINTS) ? 1 : 2); i++) {
+    for (int i = 0; i < 2; i++) {
       SplittableRandom random = seeds.split();
       threads.add(new Thread(() -> run(random)));
       threads.get(i).start();
@@ -54,9 +46,7 @@ final class Transfers {
         while (!stopped) {
           id = random.nextLong(1, Long.MAX_VALUE);
           boolean committed = transact(connection, id, random);
-          if (url.contains(ONLY_CHECKPOINTS)) {
-            checkpoint(connection);
-          }
+
           System.out.println((committed ? "committed " : "rolledback ") + id);
           // Leaves the processor to the other processes of a test.
           LockSupport.parkNanos(2_000_000);
@@ -66,13 +56,6 @@ final class Transfers {
         System.out.println("failed " + id);
         LockSupport.parkNanos(50_000_000);
       }
-    }
-  }
-
-  private static void checkpoint(Connection connection) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      statement.execute("SELECT sys.fn_cdc_get_max_lsn()");
-      statement.execute("CHECKPOINT SYNC");
     }
   }
 

@@ -85,6 +85,11 @@ public interface Recorder {
     return false;
   }
 
+  /** Runs a write, a commit or a rollback, where the database needs help to keep it atomic. */
+  default void guard(Action step) throws SQLException {
+    step.run();
+  }
+
   default void before(Plan plan) throws SQLException {}
 
   /** Called also after a failure, which may have kept some of the changes. */

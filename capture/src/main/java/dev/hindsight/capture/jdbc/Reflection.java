@@ -102,6 +102,14 @@ public final class Reflection {
     }
   }
 
+  public static void write(Field field, Object target, Object value) throws SQLException {
+    try {
+      field.set(target, value);
+    } catch (IllegalAccessException e) {
+      throw unsupported(field.getDeclaringClass(), field.getName(), e);
+    }
+  }
+
   /** A class from the same driver as the given object. */
   public static Class<?> sibling(Object vendorObject, String className) throws SQLException {
     try {

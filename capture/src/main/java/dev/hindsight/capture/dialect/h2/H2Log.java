@@ -81,9 +81,10 @@ final class H2Log implements LogSql {
     if (!H2Session.isEmbedded(H2Session.sessionOf(connection))) {
       throw Errors.refusal("Cannot record changes on an H2 server. " + RemoteRecorder.WAY_OUT);
     }
-    long stamp = new H2Session(connection).next(SCHEMA, STAMPS);
+    H2Session session = new H2Session(connection);
+    long stamp = session.next(SCHEMA, STAMPS);
     long id = transaction == 0 ? stamp : transaction;
-    Outbox.insert(connection, this, id, stamp, "CURRENT_USER", chunk);
+    session.guard(() -> Outbox.insert(connection, this, id, stamp, "CURRENT_USER", chunk));
     return id;
   }
 
@@ -92,7 +93,12 @@ final class H2Log implements LogSql {
     int isolation = connection.getTransactionIsolation();
     connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
     try {
-      LogSql.between(connection, "BEGIN", work);
+      Action whole = () -> LogSql.between(connection, "BEGIN", work);
+      if (H2Session.isEmbedded(H2Session.sessionOf(connection))) {
+        new H2Session(connection).guard(whole);
+      } else {
+        whole.run();
+      }
     } finally {
       if (!connection.isClosed()) {
         connection.setTransactionIsolation(isolation);

@@ -10,6 +10,7 @@ import dev.hindsight.capture.dialect.HiddenTruncate;
 import dev.hindsight.capture.dialect.Newcomers;
 import dev.hindsight.capture.dialect.Recorder;
 import dev.hindsight.capture.dialect.SchemaSql;
+import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Reflection;
@@ -167,6 +168,15 @@ final class H2Recorder implements Recorder {
         connection.rollback();
       }
       connection.setAutoCommit(true);
+    }
+  }
+
+  @Override
+  public void guard(Action step) throws SQLException {
+    if (host.config() == null) {
+      step.run();
+    } else {
+      session.guard(step);
     }
   }
 

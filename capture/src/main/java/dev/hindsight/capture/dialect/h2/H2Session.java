@@ -3,6 +3,7 @@ package dev.hindsight.capture.dialect.h2;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Reflection;
 import java.lang.reflect.Field;
 import java.sql.Connection;
@@ -18,6 +19,8 @@ final class H2Session {
   private final Object session;
   private final Object database;
   private final Field transaction;
+  private final boolean persistent;
+  private @Nullable FileGate gate;
 
   /** A table as H2 holds it. */
   record Table(TableName name, List<String> constraints, Object handle) {}
@@ -26,6 +29,19 @@ final class H2Session {
     this.session = sessionOf(connection);
     this.database = Reflection.get(session, "getDatabase");
     this.transaction = Reflection.field(session.getClass(), "transaction");
+    this.persistent = (Boolean) Reflection.get(database, "isPersistent");
+  }
+
+  /** Runs work that changes the database, so that a crash cannot keep just a part of one step. */
+  void guard(Action work) throws SQLException {
+    if (!persistent) {
+      work.run();
+      return;
+    }
+    if (gate == null) {
+      gate = FileGate.of(Reflection.get(Reflection.get(database, "getStore"), "getMvStore"));
+    }
+    gate.pass(work);
   }
 
   static Object sessionOf(Connection connection) throws SQLException {
