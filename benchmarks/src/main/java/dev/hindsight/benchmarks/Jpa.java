@@ -52,8 +52,6 @@ final class Jpa implements Section {
           Stream.of(plain, envers, hindsight)
               .map(each -> new Load(each.sandbox, List.of(each), plan.round()))
               .toList();
-      // Hibernate takes longer to warm up than one round.
-      Samples.interleave(plan.rounds() / 2, List.copyOf(loads));
       List<Samples> rates = Load.race(plan, loads);
       long audited = Sql.number(envers.sandbox.admin(), "SELECT COUNT(*) FROM account_AUD");
       if (audited != 3L * (envers.nextId - ACCOUNTS)) {

@@ -68,7 +68,7 @@ final class Load implements Callable<Double> {
 
   /** Interleaves the loads, and then checks that each one's history is complete. */
   static List<Samples> race(Plan plan, List<Load> loads) throws Exception {
-    List<Samples> rates = Samples.interleave(plan.rounds(), List.copyOf(loads));
+    List<Samples> rates = Samples.interleave(plan, List.copyOf(loads));
     for (Load load : loads) {
       load.sandbox.requireHistory(load.changes());
     }

@@ -1,5 +1,7 @@
 package dev.hindsight.benchmarks;
 
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -8,23 +10,41 @@ import java.util.stream.IntStream;
 
 /** One figure for each round, in order. */
 record Samples(List<Double> values) {
+  private static final int MOST_WARM_UPS = 8;
+
+  /** The JVM counts as warm once compiling takes less than this share of a round. */
+  private static final double COMPILING_SHARE = 0.1;
+
   /**
-   * Runs the measurements in turn, once to warm up and then for each round. The order rotates, so
-   * that none always inherits the same one's checkpoint or garbage.
+   * Runs the measurements in turn, to warm up and then for each round. The order rotates, so that
+   * none always inherits the same one's checkpoint or garbage.
    */
-  static List<Samples> interleave(int rounds, List<Callable<Double>> measurements)
-      throws Exception {
+  static List<Samples> interleave(Plan plan, List<Callable<Double>> measurements) throws Exception {
+    for (Callable<Double> measurement : measurements) {
+      warmUp(measurement, plan.brief() ? 1 : MOST_WARM_UPS);
+    }
     List<Samples> all = measurements.stream().map(each -> new Samples(new ArrayList<>())).toList();
-    for (int round = 0; round <= rounds; round++) {
+    for (int round = 0; round < plan.rounds(); round++) {
       for (int turn = 0; turn < measurements.size(); turn++) {
         int which = (round + turn) % measurements.size();
-        double value = measurements.get(which).call();
-        if (round > 0) {
-          all.get(which).values.add(value);
-        }
+        all.get(which).values.add(measurements.get(which).call());
       }
     }
     return all;
+  }
+
+  /** On few cores the compiler would otherwise be measured too. */
+  private static void warmUp(Callable<Double> measurement, int mostRounds) throws Exception {
+    CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+    for (int round = 0; round < mostRounds; round++) {
+      long start = System.nanoTime();
+      long compiled = compiler.getTotalCompilationTime();
+      measurement.call();
+      if ((compiler.getTotalCompilationTime() - compiled) * 1e6
+          < COMPILING_SHARE * (System.nanoTime() - start)) {
+        return;
+      }
+    }
   }
 
   /** Round by round, so that a disturbance that hits both cancels out. */

@@ -42,7 +42,7 @@ final class Scan implements Section {
           Connection reader = sandbox.connect("");
           scans.add(() -> scan(reader, sandbox.history(), 3L * rows));
         }
-        List<Samples> rates = Samples.interleave(plan.rounds(), scans);
+        List<Samples> rates = Samples.interleave(plan, scans);
         double trigger = bytes(database, sandboxes.all().get(0), "entry_history") / (3.0 * rows);
         double hindsight = bytes(database, sandboxes.all().get(1), "hindsight_log") / (3.0 * rows);
         long others =

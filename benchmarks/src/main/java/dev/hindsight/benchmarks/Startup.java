@@ -43,7 +43,7 @@ final class Startup implements Section {
         String url = sandboxes.all().get(1).url();
         List<Samples> times =
             Samples.interleave(
-                plan.rounds(),
+                plan,
                 List.of(
                     () -> launch(bare, sandboxes.all().get(0).url()), () -> launch(captured, url)));
         table.row(

@@ -60,6 +60,12 @@ public interface LogSql {
     return null;
   }
 
+  /** The size at which a chunk is sent, and into which a block is cut. */
+  default int pieceBytes() {
+    // Well below any server's packet limit, even after escaping.
+    return 512 * 1024;
+  }
+
   /** What locks the head row when added to its query. */
   default String forUpdate() {
     return " FOR UPDATE";

@@ -27,9 +27,6 @@ public final class LogTables {
   /** The version of the tables and of all that is in them. */
   public static final int FORMAT = 1;
 
-  /** Well below any server's packet limit, even after escaping. */
-  private static final int PART_BYTES = 1 << 20;
-
   private static final int PARTS_PER_READ = 16;
 
   private final LogSql sql;
@@ -188,7 +185,8 @@ public final class LogTables {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    int parts = (bytes.length - 1) / PART_BYTES + 1;
+    int size = sql.pieceBytes();
+    int parts = (bytes.length - 1) / size + 1;
     for (int part = 0; part < parts; part++) {
       Jdbc.update(
           connection,
@@ -199,8 +197,7 @@ public final class LogTables {
           lastLsn,
           parts == 1
               ? bytes
-              : Arrays.copyOfRange(
-                  bytes, part * PART_BYTES, Math.min(bytes.length, (part + 1) * PART_BYTES)));
+              : Arrays.copyOfRange(bytes, part * size, Math.min(bytes.length, (part + 1) * size)));
     }
   }
 

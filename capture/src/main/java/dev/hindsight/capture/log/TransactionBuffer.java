@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * a rollback to one just empties the buffer.
  */
 public final class TransactionBuffer implements Entries {
-  private static final int CHUNK_BYTES = 512 * 1024;
+  /** The chunks of a larger transaction are read back from the outbox. */
+  private static final int KEPT_BYTES = 1 << 20;
 
   private final Connection connection;
   private final LogSql log;
@@ -66,7 +67,7 @@ public final class TransactionBuffer implements Entries {
     if (!Objects.equals(concealedBefore, concealedAfter)) {
       ChunkCodec chunk = chunk();
       chunk.change(source, concealedBefore, concealedAfter);
-      if (chunk.size() >= CHUNK_BYTES) {
+      if (chunk.size() >= log.pieceBytes()) {
         flush();
       }
     }
@@ -124,7 +125,7 @@ public final class TransactionBuffer implements Entries {
       parts++;
       open = null;
       bytesSent += chunk.bytes().length;
-      if (bytesSent <= CHUNK_BYTES) {
+      if (bytesSent <= KEPT_BYTES) {
         kept.add(chunk);
       }
     }
@@ -141,7 +142,7 @@ public final class TransactionBuffer implements Entries {
   /** Forgets the transaction, and returns what the ring should hear if it was committed. */
   public Committed reset() {
     Committed committed =
-        new Committed(id, bytesSent <= CHUNK_BYTES ? List.copyOf(kept) : List.of());
+        new Committed(id, bytesSent <= KEPT_BYTES ? List.copyOf(kept) : List.of());
     open = null;
     label = null;
     written = null;

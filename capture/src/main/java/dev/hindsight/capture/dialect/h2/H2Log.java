@@ -88,6 +88,15 @@ final class H2Log implements LogSql {
     return id;
   }
 
+  /**
+   * Deleting a row puts it in a page of the undo log, with up to 47 others. H2 can fail to read a
+   * page of over 1 MB that it is still saving, and then closes the database.
+   */
+  @Override
+  public int pieceBytes() {
+    return 16 * 1024;
+  }
+
   @Override
   public void transaction(Connection connection, Action work) throws SQLException {
     int isolation = connection.getTransactionIsolation();
