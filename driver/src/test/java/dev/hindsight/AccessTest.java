@@ -189,12 +189,12 @@ class AccessTest extends Contract {
   void aUserWhoWritesNoTrackedTableCannotAppend() throws SQLException {
     only(POSTGRESQL);
     Client stranger = database.bareAs(database.user("stranger"));
-    assertThat(stranger.fails("SELECT cdc.hindsight_append(0, 1, '\\x01', NULL)").getSQLState())
-        .isEqualTo("42501");
     assertThat(
             stranger
-                .fails("SELECT cdc.hindsight_put('item', 16, '', NULL, '(9,x,9)')")
+                .fails("INSERT INTO cdc.hindsight_inbox (seq, kind, image) VALUES (0, 0, '\\x01')")
                 .getSQLState())
+        .isEqualTo("42501");
+    assertThat(stranger.fails("SELECT * FROM cdc.hindsight_inbox").getSQLState())
         .isEqualTo("42501");
     assertThat(
             stranger.fails("SELECT cdc_private.record(0, 16, '{}', 'INSERT', 1, 1)").getSQLState())

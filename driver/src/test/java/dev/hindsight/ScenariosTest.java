@@ -45,7 +45,8 @@ class ScenariosTest {
 
   static Stream<Arguments> scenarios() throws IOException {
     List<Arguments> all = new ArrayList<>();
-    for (String file : List.of("shapes", "tables", "database-side", "transactions", "values")) {
+    for (String file :
+        List.of("shapes", "tables", "database-side", "transactions", "values", "bulk")) {
       try (InputStream in = ScenariosTest.class.getResourceAsStream("scenarios/" + file + ".txt")) {
         for (String scenario : new String(in.readAllBytes(), UTF_8).substring(2).split("\n+# ")) {
           String[] title = scenario.lines().findFirst().orElseThrow().split(" \\| ");

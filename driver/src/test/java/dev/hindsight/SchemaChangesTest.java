@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Steps;
+import dev.hindsight.testing.Vendor;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -330,5 +331,32 @@ class SchemaChangesTest extends Contract {
 
     assertThat(outside.rows("SELECT * FROM u")).containsExactly("2 3");
     assertThat(app.changes("t")).containsExactly("2 1 abcdefgh 70000");
+  }
+
+  @Test
+  void triggersThatAreInPlaceAreLeftAlone() throws SQLException {
+    only(Vendor.MARIADB);
+    items();
+    String created =
+        "SELECT TRIGGER_NAME, CREATED FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = DATABASE() ORDER BY 1";
+    List<String> before = app.rows(created);
+    app.run("DO SLEEP(0.02)", "CREATE TABLE other (id INT)");
+    assertThat(app.rows(created)).isNotEmpty().isEqualTo(before);
+  }
+
+  /** MariaDB's check takes a shorter way once a table's last change is some seconds old. */
+  @Test
+  void aTableThatHasStoodForAWhileIsReplacedOutsideTheDriver() throws SQLException {
+    only(Vendor.MARIADB);
+    items();
+    app.run("DO SLEEP(2.1)", "DELETE FROM item WHERE id = 1", "DELETE FROM item WHERE id = 2");
+    database
+        .bare()
+        .run(
+            "CREATE TABLE next LIKE item",
+            "RENAME TABLE item TO old, next TO item",
+            "DROP TABLE old");
+    app.run("INSERT INTO item VALUES (4, 'd', 40)");
+    assertThat(app.changes("item")).containsExactly("1 1 a 10", "1 2 b 20", "2 4 d 40");
   }
 }

@@ -169,4 +169,25 @@ class WhoAndWhyTest extends Contract {
             "item id=2 The row was deleted outside the driver",
             "item id=3 The row was inserted outside the driver");
   }
+
+  @Test
+  void eachChangeHasItsOwnStatementAmongSeveralOfOneKind() throws SQLException {
+    app.run("CREATE TABLE tally (id INT PRIMARY KEY, n INT)").track("tally");
+    List<String> statements =
+        List.of(
+            "INSERT INTO tally VALUES (?, 0)",
+            "UPDATE tally SET n = n + 1 WHERE id = ?",
+            "UPDATE tally SET n = n - 1 WHERE id = ?",
+            "UPDATE tally SET n = n + 1 WHERE id = ?",
+            "UPDATE tally SET n = n + ?",
+            "DELETE FROM tally WHERE id = ?",
+            "INSERT INTO tally VALUES (?, 0)");
+    for (String sql : statements) {
+      app.update(sql, 1);
+    }
+    assertThat(
+            app.rows(
+                "SELECT sql_text FROM cdc.statements WHERE sql_text LIKE '%tally%' ORDER BY start_lsn"))
+        .isEqualTo(statements.stream().map(sql -> sql.replaceAll("[01]", "?")).toList());
+  }
 }

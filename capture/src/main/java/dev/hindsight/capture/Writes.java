@@ -73,7 +73,7 @@ final class Writes {
   private void watch(Plan plan, Execution execution) throws SQLException {
     int entries = execution.rewritableEntries();
     DirectWrite direct = entries > 0 ? recorder.direct(plan, entries) : null;
-    if (direct != null && !direct.needsTransaction()) {
+    if (direct instanceof DirectWrite.SelfRecording) {
       transactions.touch();
       if (execution.run(direct)) {
         transactions.notice(true);

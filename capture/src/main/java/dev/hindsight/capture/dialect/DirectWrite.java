@@ -2,10 +2,14 @@ package dev.hindsight.capture.dialect;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.hindsight.capture.Binding;
 import dev.hindsight.capture.sql.Fragment;
+import java.sql.BatchUpdateException;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** A write, rewritten to hand its images to the driver. */
@@ -18,17 +22,35 @@ public interface DirectWrite {
     /** Prepares and binds a statement that obeys the application's timeout and cancel. */
     PreparedStatement prepare(Fragment sql) throws SQLException;
 
+    /** Prepares the application's text in the same way, with its values or its batch. */
+    PreparedStatement again() throws SQLException;
+
+    /** The value that a batch entry has for a parameter, which are counted from 1. */
+    @Nullable Object value(int entry, int parameter) throws SQLException;
+
+    /** Binds that value as the application did. */
+    Binding binding(int entry, int parameter) throws SQLException;
+
     /** Passes on what the database had to say. */
     void warn(@Nullable SQLWarning warnings);
   }
 
-  /** False if it puts its own images in the outbox, and so may commit by itself. */
-  default boolean needsTransaction() {
-    return true;
-  }
+  /** One that puts its own images in the outbox, and so needs no transaction around it. */
+  interface SelfRecording extends DirectWrite {}
 
   /** Runs it and returns each entry's count, or null if the application's own text must run. */
   long @Nullable [] run(Caller caller) throws SQLException;
+
+  /** The error for a batch of which no entry has taken effect. */
+  static BatchUpdateException allFailed(SQLException cause, int entries) {
+    long[] counts = new long[entries];
+    Arrays.fill(counts, Statement.EXECUTE_FAILED);
+    BatchUpdateException failure =
+        new BatchUpdateException(
+            cause.getMessage(), cause.getSQLState(), cause.getErrorCode(), counts, cause);
+    failure.setNextException(cause);
+    return failure;
+  }
 
   /** The rows were changed, and their images could not be kept. */
   final class Unrecorded extends SQLException {

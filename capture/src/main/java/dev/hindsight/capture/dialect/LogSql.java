@@ -60,6 +60,11 @@ public interface LogSql {
     return null;
   }
 
+  /** The user's name, from what the outbox has in {@code db_user}. */
+  default String userName(String recorded) {
+    return recorded;
+  }
+
   /** The size at which a chunk is sent, and into which a block is cut. */
   default int pieceBytes() {
     // Well below any server's packet limit, even after escaping.
@@ -79,10 +84,6 @@ public interface LogSql {
     return false;
   }
 
-  /**
-   * Deletes the outbox rows, which are in key order and leave out none between two of a
-   * transaction.
-   */
   default void deleteRows(Connection connection, List<OutboxRow> rows) throws SQLException {
     throw new UnsupportedOperationException("This database deletes whole transactions");
   }

@@ -1,6 +1,5 @@
 package dev.hindsight.capture.log;
 
-import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.codec.Decoder;
 import dev.hindsight.store.codec.Encoder;
@@ -8,21 +7,22 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The format of a chunk: a format number, then entries that each start with a tag.
  *
  * <pre>
- * 1  label as JSON
- * 2  table, shape as JSON                 holds until the next 2
+ * 1  the label's six texts                NULL where a text is as before, but for the statement
+ * 2  table, shape                         holds until the next 2
  * 3  images
  * 4  table, shape or NULL, statement, count of renames, new and old name of each
  * 5  table, reason for a gap
  * 6  instance, table, shape               the instance starts
  * </pre>
  */
-final class ChunkCodec implements Entries {
+public final class ChunkCodec implements Entries {
   private static final int FORMAT = 1;
   private static final int LABEL = 1;
   private static final int SOURCE = 2;
@@ -33,6 +33,17 @@ final class ChunkCodec implements Entries {
 
   private final Encoder out = new Encoder().number(FORMAT);
   private @Nullable Source source;
+  private Label label = Label.NONE;
+
+  ChunkCodec() {}
+
+  /** A chunk that only says who changes which table, for images that the database adds. */
+  public static byte[] preamble(Label label, Source source) {
+    ChunkCodec chunk = new ChunkCodec();
+    chunk.label(label);
+    chunk.source(source);
+    return chunk.toArray();
+  }
 
   int size() {
     return out.size();
@@ -43,18 +54,33 @@ final class ChunkCodec implements Entries {
   }
 
   @Override
-  public void label(Label label) {
-    out.number(LABEL).text(Json.write(label));
+  public void label(Label next) {
+    out.number(LABEL)
+        .text(ifNew(next.session(), label.session()))
+        .text(ifNew(next.application(), label.application()))
+        .text(ifNew(next.host(), label.host()))
+        .text(ifNew(next.appUser(), label.appUser()))
+        .text(ifNew(next.note(), label.note()))
+        .text(next.sql());
+    label = next;
   }
 
-  @Override
-  public void change(Source from, @Nullable Image before, @Nullable Image after) {
+  private static @Nullable String ifNew(@Nullable String text, @Nullable String before) {
+    return Objects.equals(text, before) ? null : text;
+  }
+
+  private void source(Source from) {
     if (source == null
         || source.table() != from.table()
         || source.fingerprint() != from.fingerprint()) {
       source = from;
-      out.number(SOURCE).number(from.table()).text(from.json());
+      out.number(SOURCE).number(from.table()).bytes(from.encoded());
     }
+  }
+
+  @Override
+  public void change(Source from, @Nullable Image before, @Nullable Image after) {
+    source(from);
     out.number(CHANGE).images(before, after);
   }
 
@@ -62,7 +88,7 @@ final class ChunkCodec implements Entries {
   public void ddl(int table, @Nullable Source left, String text, Map<String, String> renames) {
     out.number(DDL)
         .number(table)
-        .text(left == null ? null : left.json())
+        .bytes(left == null ? null : left.encoded())
         .text(text)
         .number(renames.size());
     renames.forEach((now, before) -> out.text(now).text(before));
@@ -75,10 +101,12 @@ final class ChunkCodec implements Entries {
 
   @Override
   public void start(int instance, Source from) {
-    out.number(START).number(instance).number(from.table()).text(from.json());
+    out.number(START).number(instance).number(from.table()).bytes(from.encoded());
   }
 
-  static void replay(byte[] chunk, Entries entries) throws IOException, SQLException {
+  /** Passes on a chunk's entries, and returns the last table that it names for changes. */
+  public static @Nullable Source replay(byte[] chunk, Entries entries)
+      throws IOException, SQLException {
     Decoder in = new Decoder(chunk);
     if (in.count() != FORMAT) {
       throw new IOException("A chunk has an unknown format");
@@ -86,32 +114,35 @@ final class ChunkCodec implements Entries {
     Source source = null;
     while (in.hasMore()) {
       switch (in.count()) {
-        case LABEL -> entries.label(Json.read(required(in.text()), Label.class));
-        case SOURCE -> source = Source.parse(in.count(), in.text());
+        case LABEL ->
+            entries.label(
+                new Label(in.text(), in.text(), in.text(), in.text(), in.text(), in.text()));
+        case SOURCE -> source = Source.decode(in.count(), required(in.bytes()));
         case CHANGE -> {
           Decoder.Images images = in.images();
           entries.change(required(source), images.before(), images.after());
         }
         case DDL -> replayDdl(in, entries);
         case GAP -> entries.gap(in.count(), required(in.text()));
-        case START -> entries.start(in.count(), Source.parse(in.count(), in.text()));
+        case START -> entries.start(in.count(), Source.decode(in.count(), required(in.bytes())));
         default -> throw new IOException("A chunk has an unknown entry");
       }
     }
+    return source;
   }
 
   private static void replayDdl(Decoder in, Entries entries) throws IOException, SQLException {
     int table = in.count();
-    String shape = in.text();
+    byte[] shape = in.bytes();
     String text = required(in.text());
     Map<String, String> renames = new HashMap<>();
     for (int left = in.count(); left > 0; left--) {
       renames.put(required(in.text()), required(in.text()));
     }
-    entries.ddl(table, shape == null ? null : Source.parse(table, shape), text, renames);
+    entries.ddl(table, shape == null ? null : Source.decode(table, shape), text, renames);
   }
 
-  private static <T> T required(@Nullable T value) throws IOException {
+  static <T> T required(@Nullable T value) throws IOException {
     if (value == null) {
       throw new IOException("A chunk has an incomplete entry");
     }

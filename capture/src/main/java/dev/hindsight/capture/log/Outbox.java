@@ -85,7 +85,7 @@ public final class Outbox {
                 row.getLong(3),
                 row.getLong(4),
                 row.getLong(5),
-                row.getString(6)));
+                row.getString(6) == null ? null : sql.userName(row.getString(6))));
   }
 
   /** How many of the transactions, from the first, can be read in one go. */

@@ -4,23 +4,120 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.jdbc.Json;
+import dev.hindsight.store.Image;
+import dev.hindsight.store.codec.Decoder;
+import dev.hindsight.store.codec.Encoder;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A tracked table in the shape that some images have. Make one per shape and keep it. */
-public record Source(int table, Shape shape, long fingerprint, String json) {
-  private static final Cache<String, Source> PARSED =
+public final class Source {
+  private static final int HIDDEN = 1;
+  private static final int GENERATED = 2;
+
+  /** By their JSON or their encoded form. */
+  private static final Cache<Object, Source> KNOWN =
       Caffeine.newBuilder().maximumSize(2000).executor(Runnable::run).build();
 
-  public static Source of(int table, Shape shape) {
-    return new Source(table, shape, shape.fingerprint(), Json.write(shape));
+  private final int table;
+  private final Shape shape;
+  private final long fingerprint;
+  private final byte[] encoded;
+  private final boolean hides;
+
+  private Source(int table, Shape shape, long fingerprint, byte[] encoded, boolean hides) {
+    this.table = table;
+    this.shape = shape;
+    this.fingerprint = fingerprint;
+    this.encoded = encoded;
+    this.hides = hides;
   }
 
+  public static Source of(int table, Shape shape) {
+    return new Source(
+        table,
+        shape,
+        shape.fingerprint(),
+        encode(shape),
+        shape.columns().stream().anyMatch(Shape.Column::hidden));
+  }
+
+  /** From a shape as the database's own code writes it. */
   public static Source parse(int table, @Nullable String json) throws IOException {
     if (json == null) {
       throw new IOException("A change has no table shape");
     }
-    Source parsed = PARSED.get(json, text -> of(0, Json.read(text, Shape.class)));
-    return new Source(table, parsed.shape, parsed.fingerprint, parsed.json);
+    return KNOWN.get(json, key -> of(0, Json.read(json, Shape.class))).as(table);
+  }
+
+  /** From what {@link #encoded} gave. */
+  static Source decode(int table, byte[] encoded) throws IOException {
+    ByteBuffer key = ByteBuffer.wrap(encoded);
+    Source known = KNOWN.getIfPresent(key);
+    if (known == null) {
+      known = of(0, decode(new Decoder(encoded)));
+      KNOWN.put(key, known);
+    }
+    return known.as(table);
+  }
+
+  /** The same shape, for another table. */
+  public Source as(int otherTable) {
+    return new Source(otherTable, shape, fingerprint, encoded, hides);
+  }
+
+  private static byte[] encode(Shape shape) {
+    Encoder out = new Encoder().number(shape.origin()).number(shape.columns().size());
+    for (Shape.Column column : shape.columns()) {
+      out.text(column.name())
+          .text(column.type())
+          .number(column.id())
+          .number((column.hidden() ? HIDDEN : 0) | (column.generated() ? GENERATED : 0));
+    }
+    shape.key().forEach(out::text);
+    return out.toArray();
+  }
+
+  private static Shape decode(Decoder in) throws IOException {
+    long origin = in.number();
+    List<Shape.Column> columns = new ArrayList<>();
+    for (int left = in.count(); left > 0; left--) {
+      String name = ChunkCodec.required(in.text());
+      String type = ChunkCodec.required(in.text());
+      int id = in.count();
+      int flags = in.count();
+      columns.add(
+          new Shape.Column(name, type, id, (flags & HIDDEN) != 0, (flags & GENERATED) != 0));
+    }
+    List<String> key = new ArrayList<>();
+    while (in.hasMore()) {
+      key.add(ChunkCodec.required(in.text()));
+    }
+    return new Shape(origin, columns, key);
+  }
+
+  public int table() {
+    return table;
+  }
+
+  public Shape shape() {
+    return shape;
+  }
+
+  public long fingerprint() {
+    return fingerprint;
+  }
+
+  /** The shape as a chunk holds it. */
+  byte[] encoded() {
+    return encoded;
+  }
+
+  /** The image without the values of excluded columns. */
+  @Nullable Image conceal(@Nullable Image image) {
+    return hides ? shape.conceal(image) : image;
   }
 }

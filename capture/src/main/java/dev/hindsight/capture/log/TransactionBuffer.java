@@ -62,8 +62,8 @@ public final class TransactionBuffer implements Entries {
   @Override
   public void change(Source source, @Nullable Image before, @Nullable Image after)
       throws SQLException {
-    Image concealedBefore = source.shape().conceal(before);
-    Image concealedAfter = source.shape().conceal(after);
+    Image concealedBefore = source.conceal(before);
+    Image concealedAfter = source.conceal(after);
     if (!Objects.equals(concealedBefore, concealedAfter)) {
       ChunkCodec chunk = chunk();
       chunk.change(source, concealedBefore, concealedAfter);

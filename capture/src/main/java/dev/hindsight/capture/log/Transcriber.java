@@ -32,7 +32,8 @@ final class Transcriber implements Entries {
   private static final long MAX_HELD_WEIGHT = 32 << 20;
 
   /** What is the same for all changes of a table in one shape. */
-  private record Target(long fingerprint, Shape shape, Layout layout, Set<Integer> identifying) {}
+  private record Target(
+      long fingerprint, Source source, Layout layout, List<Integer> identifying) {}
 
   private record Held(Layout layout, Image image) {}
 
@@ -140,20 +141,27 @@ final class Transcriber implements Entries {
       return;
     }
     Target target = target(source, null);
-    Image before = target.shape().conceal(rawBefore);
-    Image after = target.shape().conceal(rawAfter);
+    Image before = target.source().conceal(rawBefore);
+    Image after = target.source().conceal(rawAfter);
     if (Objects.equals(before, after)) {
       return;
     }
-    if (before != null
-        && after != null
-        && target.identifying().stream().anyMatch(position -> !before.sameAt(position, after))) {
+    if (before != null && after != null && differ(before, after, target.identifying())) {
       changeKey(target.layout(), before, after);
     } else {
       release();
       commandId++;
       add(new Change(lsn, commandId, commandId, target.layout(), before, after));
     }
+  }
+
+  private static boolean differ(Image before, Image after, List<Integer> positions) {
+    for (int position : positions) {
+      if (!before.sameAt(position, after)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /**
@@ -208,7 +216,14 @@ final class Transcriber implements Entries {
             .forEach(identifying::add);
       }
     }
-    Target target = new Target(source.fingerprint(), version.shape(), layout, identifying);
+    Target target =
+        new Target(
+            source.fingerprint(),
+            version.shape().equals(source.shape())
+                ? source
+                : Source.of(source.table(), version.shape()),
+            layout,
+            List.copyOf(identifying));
     targets.put(source.table(), target);
     return target;
   }

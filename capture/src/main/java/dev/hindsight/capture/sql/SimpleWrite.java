@@ -1,12 +1,11 @@
 package dev.hindsight.capture.sql;
 
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import net.sf.jsqlparser.expression.Expression;
 import net.sf.jsqlparser.expression.LongValue;
 import net.sf.jsqlparser.expression.operators.conditional.AndExpression;
@@ -30,7 +29,9 @@ import org.jspecify.annotations.Nullable;
  * @param alias the token by which the statement refers to the table
  * @param where the index of the statement's own WHERE, or -1
  * @param row the tokens of an INSERT's only VALUES row, brackets included, if nothing follows it
- * @param fixedColumns those that the WHERE sets equal to a constant, in lower case unless quoted
+ * @param fixedColumns those that the WHERE sets equal to a constant, with that constant's token
+ * @param assigned those that an UPDATE sets, or none if that is not plain to see. Names are in
+ *     lower case unless quoted
  */
 public record SimpleWrite(
     Verb verb,
@@ -38,7 +39,8 @@ public record SimpleWrite(
     int alias,
     int where,
     Tokens.@Nullable Span row,
-    Set<String> fixedColumns) {
+    Map<String, Integer> fixedColumns,
+    List<String> assigned) {
   /** The three plain writes. */
   public enum Verb {
     INSERT,
@@ -70,7 +72,8 @@ public record SimpleWrite(
           alias(sql, table, insert.getTable()),
           -1,
           onlyRow(sql, insert),
-          Set.of());
+          Map.of(),
+          List.of());
     } else if (parsed instanceof Update update && isPlain(update) && !hasSubquery(sql, where)) {
       return new SimpleWrite(
           Verb.UPDATE,
@@ -78,7 +81,8 @@ public record SimpleWrite(
           alias(sql, table, update.getTable()),
           where,
           null,
-          fixed(sql, update.getWhere()));
+          fixed(sql, update.getWhere()),
+          assigned(sql, where));
     } else if (parsed instanceof Delete delete
         && isEmpty(delete.getJoins())
         && isEmpty(delete.getTables())
@@ -89,7 +93,8 @@ public record SimpleWrite(
           alias(sql, table, delete.getTable()),
           where,
           null,
-          fixed(sql, delete.getWhere()));
+          fixed(sql, delete.getWhere()),
+          List.of());
     }
     return null;
   }
@@ -109,23 +114,38 @@ public record SimpleWrite(
         && update.getLimit() == null;
   }
 
-  private static Set<String> fixed(Tokens sql, @Nullable Expression condition) {
+  private static Map<String, Integer> fixed(Tokens sql, @Nullable Expression condition) {
     if (condition instanceof AndExpression and) {
-      return Stream.concat(
-              fixed(sql, and.getLeftExpression()).stream(),
-              fixed(sql, and.getRightExpression()).stream())
-          .collect(Collectors.toSet());
+      Map<String, Integer> both = new HashMap<>(fixed(sql, and.getRightExpression()));
+      both.putAll(fixed(sql, and.getLeftExpression()));
+      return both;
     } else if (condition instanceof ParenthesedExpressionList<?> list && list.size() == 1) {
       return fixed(sql, list.get(0));
     } else if (condition instanceof EqualsTo equals
         && equals.getLeftExpression() instanceof Column column
-        && equals.getRightExpression() instanceof LongValue) {
+        && equals.getRightExpression() instanceof LongValue constant) {
       int token = Parser.indexOf(column.getColumnName());
       String name = Parser.unquoted(sql, column.getColumnName());
-      return Set.of(
-          sql.type(token) == Tokens.Category.QUOTED ? name : name.toLowerCase(Locale.ROOT));
+      return Map.of(
+          sql.type(token) == Tokens.Category.QUOTED ? name : name.toLowerCase(Locale.ROOT),
+          (int) constant.getValue());
     }
-    return Set.of();
+    return Map.of();
+  }
+
+  private static List<String> assigned(Tokens sql, int where) {
+    List<String> names = new ArrayList<>();
+    for (Tokens.Span item :
+        sql.commaSeparated(sql.findOutside(0, "SET") + 1, where < 0 ? sql.length() : where)) {
+      if (!sql.isName(item.from()) || !sql.is(item.from() + 1, '=')) {
+        return List.of();
+      }
+      names.add(
+          sql.type(item.from()) == Tokens.Category.QUOTED
+              ? sql.unquoted(item.from())
+              : sql.lower(item.from()));
+    }
+    return List.copyOf(names);
   }
 
   private static boolean hasSubquery(Tokens sql, int where) {

@@ -2,6 +2,7 @@ package dev.hindsight.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.hindsight.capture.Binding;
 import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.dialect.DirectWrite;
 import dev.hindsight.capture.jdbc.Action;
@@ -10,6 +11,7 @@ import dev.hindsight.capture.sql.Fragment;
 import dev.hindsight.capture.sql.Kind;
 import dev.hindsight.capture.sql.Plan;
 import dev.hindsight.capture.sql.Splice;
+import java.sql.BatchUpdateException;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -102,7 +104,13 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
 
   @Override
   public boolean run(DirectWrite write) throws SQLException {
-    counts = write.run(this);
+    try {
+      counts = write.run(this);
+    } catch (DirectWrite.Unrecorded | BatchUpdateException e) {
+      throw e;
+    } catch (SQLException e) {
+      throw isBatch() ? DirectWrite.allFailed(e, entries.size()) : e;
+    }
     return counts != null;
   }
 
@@ -126,6 +134,36 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
   @Override
   public PreparedStatement prepare(Fragment sql) throws SQLException {
     return statement.prepareOwn(sql, false);
+  }
+
+  @Override
+  public PreparedStatement again() throws SQLException {
+    if (entries.size() == 1) {
+      return prepare(text(0, plan.sql().length(), 0));
+    }
+    PreparedStatement batch = prepare(Fragment.of(plan.sql().text()));
+    try {
+      for (Parameters entry : entries) {
+        for (int index = 1; index <= plan.parameterCount(); index++) {
+          entry.binding(index).bind(batch, index);
+        }
+        batch.addBatch();
+      }
+      return batch;
+    } catch (SQLException | RuntimeException e) {
+      ((Action) batch::close).after(e);
+      throw e;
+    }
+  }
+
+  @Override
+  public @Nullable Object value(int entry, int parameter) throws SQLException {
+    return entries.get(entry).value(parameter);
+  }
+
+  @Override
+  public Binding binding(int entry, int parameter) throws SQLException {
+    return entries.get(entry).binding(parameter);
   }
 
   @Override

@@ -45,7 +45,7 @@ public final class Catalog {
   public static boolean isLogTable(@Nullable String name) {
     return name != null
         && name.matches(
-            "(?i)(sqlite_autoindex_)?hindsight_(config|outbox|head|log|subscriptions|shapes|backlog|commits|mark|stamp|\\d+|(row|guard)_\\d+.*|rows_\\d+)(_pkey|_1)?");
+            "(?i)(sqlite_autoindex_)?hindsight_(config|outbox|head|log|subscriptions|shapes|backlog|commits|inbox|mark|stamp|\\d+|(row|guard)_\\d+.*|rows_\\d+)(_pkey|_1)?");
   }
 
   /** Notes a schema that the vendor lists, which is always shown. */

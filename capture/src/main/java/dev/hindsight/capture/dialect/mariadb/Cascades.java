@@ -112,14 +112,14 @@ final class Cascades {
     Tracked own = event.equals("DELETE") ? tracked.get(root.table()) : null;
     String open =
         own == null
-            ? TriggerSql.values(TriggerRows.OPEN, null, "@hindsight_tell", "NULL", "NULL")
+            ? TriggerSql.values(TriggerRows.OPEN, null, "@hindsight_tell", "''", "''")
             : TriggerSql.values(
                 TriggerRows.OPEN,
                 own.source(),
                 "@hindsight_tell",
                 TriggerSql.image(
                     own.source().shape(), column -> "OLD." + MariaDialect.quote(column)),
-                "NULL");
+                "''");
     String when = "@@foreign_key_checks" + condition;
     triggers.add(
         new Trigger(
@@ -144,7 +144,7 @@ final class Cascades {
                 root.assigned() == null ? when : when + " AND NOT " + wasSkipped(root.table()),
                 sql.insert()
                     + " VALUES ("
-                    + TriggerSql.values(TriggerRows.CONFIRM, null, "NULL", "NULL", "NULL")
+                    + TriggerSql.values(TriggerRows.CONFIRM, null, "NULL", "''", "''")
                     + ");\n")));
   }
 
@@ -255,7 +255,7 @@ final class Cascades {
                   + TriggerSql.TOO_DEEP
                   + ", MESSAGE_TEXT = 'Cannot record this write: its foreign-key actions take too many paths. Change the deepest rows first.';\n"
               : forecasts(step);
-      String rest = (table == null ? "" : TriggerSql.countColumns(table)) + deeper;
+      String rest = (table == null ? "" : TriggerSql.countColumns(table, "")) + deeper;
       body.append("SET @hindsight_found = NULL;\n")
           .append(locked)
           .append("IF @hindsight_found > 0 THEN\n")
@@ -271,7 +271,7 @@ final class Cascades {
     Shape shape = table.source().shape();
     String after =
         assigned == null
-            ? "NULL"
+            ? "''"
             : TriggerSql.image(shape, column -> assigned.getOrDefault(column, old.apply(column)));
     int kind = TriggerRows.FORECAST + 2 * paths++ + (assigned == null ? 0 : 1);
     return sql.insert()

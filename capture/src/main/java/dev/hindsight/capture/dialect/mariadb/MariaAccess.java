@@ -110,7 +110,7 @@ final class MariaAccess implements AccessSql {
         "GRANT SELECT ON " + log.table("backlog") + to,
         "GRANT SELECT ON " + log.table("shapes") + to,
         "GRANT INSERT ON " + log.table("commits") + to,
-        "GRANT SELECT, DELETE ON " + log.table("outbox") + to,
+        "GRANT SELECT, INSERT, DELETE ON " + log.table("outbox") + to,
         "GRANT SELECT, UPDATE ON " + log.table("head") + to,
         "GRANT SELECT, INSERT, DELETE ON " + log.table("log") + to,
         "GRANT SELECT, INSERT, UPDATE, DELETE ON " + log.table("subscriptions") + to);

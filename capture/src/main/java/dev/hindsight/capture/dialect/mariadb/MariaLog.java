@@ -1,18 +1,17 @@
 package dev.hindsight.capture.dialect.mariadb;
 
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.dialect.LogSql;
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.log.Chunk;
 import dev.hindsight.capture.log.Entries;
 import dev.hindsight.capture.log.OutboxRow;
 import dev.hindsight.capture.log.Source;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +30,11 @@ final class MariaLog implements LogSql {
   private static final String NOW =
       "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) + TIMESTAMPDIFF(MICROSECOND, NOW(6), SYSDATE(6))";
 
-  private static final int WORTH_A_RANGE = 16;
+  /**
+   * The outbox or its view is denied, missing, not locked, in use, or in a read-only transaction.
+   */
+  static final Set<Integer> CANNOT_APPEND = Set.of(1142, 1146, 1100, 1356, 1442, 1792);
+
   private static final Logger LOG = LoggerFactory.getLogger(MariaLog.class);
   private static final String OPTIONS =
       ") ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin";
@@ -39,7 +42,7 @@ final class MariaLog implements LogSql {
       List.of("SELECT ON config", "SELECT ON backlog", "INSERT ON commits");
 
   private final String database;
-  private final Map<Long, String> shapes = new ConcurrentHashMap<>();
+  private final Map<Long, Source> shapes = new ConcurrentHashMap<>();
 
   MariaLog(String database) {
     this.database = database;
@@ -69,12 +72,12 @@ final class MariaLog implements LogSql {
             + " (txn BIGINT NOT NULL, seq BIGINT NOT NULL, part INT NOT NULL DEFAULT 0, stamp BIGINT NOT NULL DEFAULT (seq),"
             + " micros BIGINT NOT NULL DEFAULT ("
             + NOW
-            + "), db_user VARCHAR(384) DEFAULT (LEFT(USER(), CHAR_LENGTH(USER()) - CHAR_LENGTH(SUBSTRING_INDEX(USER(), '@', -1)) - 1)),"
+            + "), db_user VARCHAR(384),"
             + " kind INT NOT NULL DEFAULT "
             + TriggerRows.LABEL
-            + ", table_id INT, ref BIGINT, note MEDIUMTEXT, image LONGBLOB, after_image LONGBLOB,"
-            + " bytes BIGINT NOT NULL DEFAULT (IFNULL(LENGTH(image), 0) + IFNULL(LENGTH(after_image), 0)), PRIMARY KEY (txn, seq, part),"
-            + " CONSTRAINT whole_images CHECK ((image IS NOT NULL OR kind IN (1, 4, 5, 6)) AND (after_image IS NOT NULL OR kind NOT IN (1, 2)))"
+            // An image past the packet limit becomes NULL.
+            + ", table_id INT, ref BIGINT, note MEDIUMTEXT, image LONGBLOB NOT NULL DEFAULT '', after_image LONGBLOB NOT NULL DEFAULT '',"
+            + " bytes BIGINT NOT NULL DEFAULT (LENGTH(image) + LENGTH(after_image)), PRIMARY KEY (txn, seq, part)"
             + OPTIONS
             + " STATS_PERSISTENT = 0",
         create
@@ -164,9 +167,9 @@ final class MariaLog implements LogSql {
         connection,
         "INSERT INTO "
             + table("outbox")
-            + " (txn, seq, part, stamp, kind, image) VALUES ("
+            + " (txn, db_user, seq, part, stamp, kind, image) VALUES ("
             + STAMP
-            + ", ?, ?, "
+            + ", USER(), ?, ?, "
             + STAMP
             + ", 0, ?) RETURNING txn",
         chunk.position(),
@@ -179,7 +182,7 @@ final class MariaLog implements LogSql {
         connection,
         "INSERT IGNORE INTO " + table("shapes") + " VALUES (?, ?)",
         source.fingerprint(),
-        source.json());
+        Json.write(source.shape()));
   }
 
   @Override
@@ -187,18 +190,26 @@ final class MariaLog implements LogSql {
     return new TriggerRows(
         entries,
         row -> {
-          String json = shapes.get(row.ref());
-          if (json == null) {
-            json =
-                Jdbc.string(
-                        connection,
-                        "SELECT shape FROM " + table("shapes") + " WHERE fingerprint = ?",
-                        row.ref())
-                    .orElseThrow();
-            shapes.put(row.ref(), json);
+          Source source = shapes.get(row.ref());
+          if (source == null) {
+            source =
+                Source.parse(
+                    row.table(),
+                    Jdbc.string(
+                            connection,
+                            "SELECT shape FROM " + table("shapes") + " WHERE fingerprint = ?",
+                            row.ref())
+                        .orElse(null));
+            shapes.put(row.ref(), source);
           }
-          return Source.parse(row.table(), json);
+          return source.as(row.table());
         });
+  }
+
+  @Override
+  public String userName(String recorded) {
+    return recorded.substring(
+        0, recorded.contains("@") ? recorded.lastIndexOf('@') : recorded.length());
   }
 
   @Override
@@ -207,38 +218,20 @@ final class MariaLog implements LogSql {
   }
 
   /**
-   * A range locks the row after it, which may be an open transaction's. So a range ends before the
-   * last row of its own transaction, and that one goes by its key.
+   * A range or a list would lock the row after it, which may be an open transaction's. A join by
+   * the whole key locks only what it finds.
    */
   @Override
   public void deleteRows(Connection connection, List<OutboxRow> rows) throws SQLException {
-    try (PreparedStatement byKey =
-        connection.prepareStatement(
-            "DELETE FROM " + table("outbox") + " WHERE txn = ? AND seq = ? AND part = ?")) {
-      for (List<OutboxRow> run : rows.stream().collect(groupingBy(OutboxRow::txn)).values()) {
-        OutboxRow last = run.get(run.size() - 1);
-        boolean ranged = run.size() >= WORTH_A_RANGE;
-        if (ranged) {
-          Jdbc.update(
-              connection,
-              "DELETE "
-                  + table("outbox")
-                  + " FROM "
-                  + table("outbox")
-                  + " FORCE INDEX (PRIMARY) WHERE txn = ? AND seq >= ? AND seq < ?",
-              last.txn(),
-              run.get(0).seq(),
-              last.seq());
-        }
-        for (OutboxRow row : run) {
-          if (!ranged || row.seq() == last.seq()) {
-            Jdbc.bind(byKey, row.txn(), row.seq(), row.part());
-            byKey.addBatch();
-          }
-        }
-      }
-      byKey.executeBatch();
-    }
+    Jdbc.update(
+        connection,
+        "DELETE "
+            + table("outbox")
+            + " FROM JSON_TABLE(?, '$[*]' COLUMNS (t BIGINT PATH '$[0]', s BIGINT PATH '$[1]', p INT PATH '$[2]')) k STRAIGHT_JOIN "
+            + table("outbox")
+            + " FORCE INDEX (PRIMARY) ON txn = t AND seq = s AND part = p",
+        Json.write(
+            rows.stream().map(row -> new long[] {row.txn(), row.seq(), row.part()}).toList()));
   }
 
   @Override

@@ -4,6 +4,7 @@ import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.catalog.TrackedTable;
+import dev.hindsight.capture.dialect.DirectWrite;
 import dev.hindsight.capture.dialect.Newcomers;
 import dev.hindsight.capture.dialect.Recorder;
 import dev.hindsight.capture.jdbc.Errors;
@@ -14,10 +15,12 @@ import dev.hindsight.capture.log.Label;
 import dev.hindsight.capture.sql.Kind;
 import dev.hindsight.capture.sql.Plan;
 import dev.hindsight.capture.sql.Syntax;
+import dev.hindsight.capture.sql.Tokens;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -41,9 +44,6 @@ final class MariaRecorder implements Recorder {
           Syntax.DOUBLE_QUOTED_STRINGS,
           Syntax.BACKSLASH_ESCAPES);
 
-  /** The stamp's view is denied, missing, not locked, or in a read-only transaction. */
-  private static final Set<Integer> CANNOT_STAMP = Set.of(1142, 1146, 1100, 1356, 1792);
-
   private final Connection connection;
   private final Object vendor;
   private final Host host;
@@ -52,18 +52,9 @@ final class MariaRecorder implements Recorder {
   private final Truncation truncation;
   private final Newcomers newcomers = new Newcomers();
   private final Set<TableName> uncheckable = new HashSet<>();
-  private final String plainLabel;
-
-  /** What {@code @hindsight} holds. */
-  private String label = "";
-
-  /** Whether a transaction has ended that {@code @hindsight_txn} may still name. */
-  private boolean staleTransaction;
-
-  /** Whether the triggers are counting commits, and whether they must go on doing so. */
-  private boolean counting;
-
-  private boolean exposed;
+  private final TriggerVariables variables;
+  private final Gathering gathering;
+  private final Label plainLabel;
   private boolean mayStamp = true;
   private boolean wasOpen;
 
@@ -81,13 +72,15 @@ final class MariaRecorder implements Recorder {
     this.log = log;
     this.check = check;
     this.truncation = new Truncation(connection, database);
-    this.plainLabel = Json.write(host.label(null));
+    this.variables = new TriggerVariables(connection);
+    this.gathering = new Gathering(connection, log);
+    this.plainLabel = host.label(null);
   }
 
   @Override
   public void start() throws SQLException {
-    staleTransaction = !isStillOpen();
-    tell(plainLabel, false);
+    variables.stale(!isStillOpen());
+    variables.label(plainLabel, false);
   }
 
   private int status() throws SQLException {
@@ -128,37 +121,16 @@ final class MariaRecorder implements Recorder {
   @Override
   public void beforeUnwatched(Plan plan) throws SQLException {
     wasOpen = isStillOpen();
-    if (plan.mayWrite() && !asksAboutTheLastStatement(plan)) {
-      tell(plainLabel, false);
+    if (plan.mayWrite()
+        && (plan.callsRoutines() || !variables.isNeutral())
+        && !asksAboutTheLastStatement(plan)) {
+      variables.label(plainLabel, false);
     }
+    gathering.before(plan);
   }
 
   private static boolean asksAboutTheLastStatement(Plan plan) {
     return plan.names().contains("row_count") || plan.names().contains("found_rows");
-  }
-
-  /** Sets the triggers' variables, if they are not right already. */
-  private void tell(String newLabel, boolean countCommits) throws SQLException {
-    boolean count = countCommits || exposed;
-    if (newLabel.equals(label) && !staleTransaction && count == counting) {
-      return;
-    }
-    String sql = "SET @hindsight = ?, @hindsight_at = NULL";
-    if (staleTransaction) {
-      sql += ", @hindsight_txn = NULL";
-    } else if (counting && !count) {
-      sql +=
-          ", @hindsight_txn = IF(@hindsight_commits = "
-              + TriggerSql.COMMITS
-              + ", @hindsight_txn, NULL)";
-    }
-    if (count != counting || label.isEmpty()) {
-      sql += ", @hindsight_commits = " + (count ? TriggerSql.COMMITS : "NULL");
-    }
-    Jdbc.update(connection, sql, newLabel);
-    label = newLabel;
-    staleTransaction = false;
-    counting = count;
   }
 
   @Override
@@ -186,9 +158,13 @@ final class MariaRecorder implements Recorder {
   @Override
   public void before(Plan plan) throws SQLException {
     wasOpen = isStillOpen();
-    if (asksAboutTheLastStatement(plan) && !staleTransaction && !host.hasContext()) {
-      return;
+    if (!asksAboutTheLastStatement(plan) || variables.isStale() || host.hasContext()) {
+      prepare(plan);
     }
+    gathering.before(plan);
+  }
+
+  private void prepare(Plan plan) throws SQLException {
     Config config = host.config();
     if (config != null) {
       if (plan.has(Kind.ROUTINE) && truncation.refuseHidden(plan, config)) {
@@ -201,13 +177,54 @@ final class MariaRecorder implements Recorder {
         checkTriggers(table.name());
       }
     }
-    tell(Json.write(host.label(plan)), plan.has(Kind.ROUTINE));
+    TrackedTable only = host.hasContext() ? null : onlyTable(plan);
+    if (only == null) {
+      variables.label(host.label(plan), plan.has(Kind.ROUTINE));
+    } else {
+      variables.label(
+          TriggerSql.labelVariable(only.id(), TriggerRows.kindOf(plan)), host.label(plan));
+    }
+  }
+
+  /** The table of a write that makes one kind of change to it, and changes no other tracked one. */
+  private @Nullable TrackedTable onlyTable(Plan plan) {
+    Config config = host.config();
+    if (config == null
+        || plan.kind() != Kind.WRITE
+        || plan.callsRoutines()
+        || TriggerRows.kindOf(plan) == 0) {
+      return null;
+    }
+    List<TrackedTable> named = config.tablesAmong(plan.names());
+    Tokens.Span target = plan.target();
+    boolean alone =
+        named.size() == 1
+            && target.size() == 1
+            && named.get(0).name().name().equals(plan.sql().unquoted(target.from()))
+            && (plan.sql().is(0, "INSERT")
+                || plan.sql().isAny(target.to(), "SET", "WHERE")
+                || plan.sql().isAny(target.to() + 1, "SET", "WHERE")
+                || target.to() == plan.sql().length());
+    return alone && check.isPlain(named.get(0).name()) ? named.get(0) : null;
+  }
+
+  @Override
+  public @Nullable DirectWrite direct(Plan plan, int entries) throws SQLException {
+    boolean open = isStillOpen();
+    if (host.config() == null || !gathering.suits(plan, entries, open)) {
+      return null;
+    }
+    before(plan);
+    TrackedTable table = onlyTable(plan);
+    return table == null
+        ? null
+        : (DirectWrite.SelfRecording)
+            caller -> gathering.run(plan, table.id(), entries, open, caller);
   }
 
   private void checkTriggers(TableName table) throws SQLException {
-    if (uncheckable.contains(table)
-        || check.isRecent(table)
-        || check.isCurrent(connection, table)) {
+    if (uncheckable.contains(table) || check.isCurrent(connection, table)) {
+
       return;
     }
     SQLException cause = mend();
@@ -290,7 +307,7 @@ final class MariaRecorder implements Recorder {
     Label late = commit.lateLabel();
     String finish = (commit.replaceable() ? "COMMIT; " : "") + "SET @hindsight_txn = NULL; END";
     if (((commit.touched() && mayStamp) || late != null)
-        && !staleTransaction
+        && !variables.isStale()
         && host.config() != null) {
       try {
         Jdbc.update(
@@ -304,7 +321,7 @@ final class MariaRecorder implements Recorder {
             late == null ? null : Json.write(late));
         return finished(commit);
       } catch (SQLException e) {
-        if (late != null || !CANNOT_STAMP.contains(e.getErrorCode())) {
+        if (late != null || !MariaLog.CANNOT_APPEND.contains(e.getErrorCode())) {
           throw e;
         }
         mayStamp = e.getErrorCode() != 1142;
@@ -318,7 +335,7 @@ final class MariaRecorder implements Recorder {
     if (!commit.replaceable()) {
       commit.vendor().run();
     }
-    staleTransaction = false;
+    variables.stale(false);
     return true;
   }
 
@@ -331,14 +348,19 @@ final class MariaRecorder implements Recorder {
     if (plan.callsRoutines() && !plan.has(Kind.COMMIT, Kind.ROLLBACK)) {
       beforeUnwatched(plan);
     }
+    if (plan.has(Kind.DDL) && plan.names().contains("temporary")) {
+      gathering.noteTemporaryTable();
+    }
+    gathering.before(plan);
     wasOpen = isStillOpen();
   }
 
   @Override
   public void afterControl(Plan plan, boolean succeeded) throws SQLException {
-    staleTransaction |=
-        (wasOpen || plan.has(Kind.SCRIPT, Kind.TRUNCATE))
-            && (!isStillOpen() || plan.has(Kind.BEGIN) || plan.sql().is(0, "LOCK"));
+    if ((wasOpen || plan.has(Kind.SCRIPT, Kind.TRUNCATE))
+        && (!isStillOpen() || plan.has(Kind.BEGIN) || plan.sql().is(0, "LOCK"))) {
+      variables.stale(true);
+    }
     if (plan.has(Kind.DDL)) {
       check.forget();
     }
@@ -375,14 +397,15 @@ final class MariaRecorder implements Recorder {
   @Override
   public void sessionMayHaveChanged() throws SQLException {
     newcomers.forget();
-    staleTransaction |= !connection.isClosed() && !isStillOpen();
+    if (!connection.isClosed() && !isStillOpen()) {
+      variables.stale(true);
+    }
   }
 
-  /** The application can now commit unseen, so the triggers must tell transactions apart. */
   @Override
   public void expose() throws SQLException {
-    exposed = true;
-    tell(plainLabel, true);
+    variables.expose();
+    variables.label(plainLabel, true);
   }
 
   @Override

@@ -41,6 +41,17 @@ final class MariaValues implements ValueSql {
   private static final String TEXT = "longtext collate utf8mb4_general_ci";
   private static final List<String> INTEGERS =
       List.of("tinyint", "smallint", "mediumint", "int", "bigint");
+  private static final Set<String> OWN_TEXT =
+      Set.of(
+          "tinyint",
+          "smallint",
+          "mediumint",
+          "int",
+          "bigint",
+          "decimal",
+          "date",
+          "datetime",
+          "time");
   private static final Set<String> BINARY =
       Set.of("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "bit");
   private static final Set<String> GEOMETRY =
@@ -65,15 +76,21 @@ final class MariaValues implements ValueSql {
     return collate.find() && !collate.group(1).equals("binary") ? collate.group(1) : null;
   }
 
-  /** An expression for the recorded form of a value that is not NULL. */
+  /** An expression whose bytes are the recorded form of a value. */
   static String recorded(String type, String value) {
     String base = base(type);
-    if (collation(type) != null || CAST_FROM_TEXT.contains(base)) {
+    String collation = collation(type);
+    if (collation == null
+        ? OWN_TEXT.contains(base) && !type.contains("zerofill")
+        : base.endsWith("char") && collation.startsWith("utf8")) {
+      return value;
+    } else if (collation != null || CAST_FROM_TEXT.contains(base)) {
       return "CAST(CONVERT(" + value + " USING utf8mb4) AS BINARY)";
     }
     return "CAST("
         + switch (base) {
-          case "timestamp" -> "IFNULL(UNIX_TIMESTAMP(" + value + "), 0)";
+          case "timestamp" ->
+              "IF((" + value + ") IS NULL, NULL, IFNULL(UNIX_TIMESTAMP(" + value + "), 0))";
           // Their own text is rounded.
           case "float" -> "CAST(" + value + " AS DOUBLE)";
           default -> type.contains("zerofill") ? value + " + 0" : value;
@@ -341,6 +358,6 @@ final class MariaValues implements ValueSql {
 
   @Override
   public Image read(ResultSet row, Shape shape) throws SQLException {
-    return TriggerRows.parse(row.getBytes(1));
+    return new ImageText(row.getBytes(1)).rest();
   }
 }

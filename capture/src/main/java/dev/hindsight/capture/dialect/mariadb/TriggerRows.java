@@ -1,27 +1,28 @@
 package dev.hindsight.capture.dialect.mariadb;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.hindsight.capture.dialect.LogSql;
 import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.log.Entries;
 import dev.hindsight.capture.log.Label;
 import dev.hindsight.capture.log.OutboxRow;
 import dev.hindsight.capture.log.Source;
+import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.capture.sql.Tokens;
 import dev.hindsight.store.Image;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the outbox rows that triggers wrote in one transaction. In their images each value is its
- * length, a colon and its bytes, and NULL is a minus sign.
+ * Reads the outbox rows that triggers wrote in one transaction.
  *
  * <p>InnoDB fires no trigger for a foreign key's action. So a trigger before the parent's change
  * forecasts what will happen to each row in reach, once for each path to it, and one after it
@@ -37,6 +38,9 @@ final class TriggerRows implements LogSql.RowReader {
   static final int OPEN = 5;
 
   static final int CONFIRM = 6;
+
+  /** Plus the kind of write, for a row with the images of many changes one after the other. */
+  static final int GATHERED = 8;
 
   /** Plus twice the number of the path, plus one for an update. */
   static final int FORECAST = 16;
@@ -70,6 +74,14 @@ final class TriggerRows implements LogSql.RowReader {
     this.shapes = shapes;
   }
 
+  /** The kind of rows that a plain write changes; 0 for another statement. */
+  static int kindOf(Plan plan) {
+    Tokens sql = plan.sql();
+    return sql.is(0, "INSERT") && sql.find("DUPLICATE") < 0
+        ? INSERT
+        : sql.is(0, "UPDATE") ? UPDATE : sql.is(0, "DELETE") ? DELETE : 0;
+  }
+
   @Override
   public void read(OutboxRow row) throws IOException, SQLException {
     if (row.note() != null) {
@@ -79,13 +91,23 @@ final class TriggerRows implements LogSql.RowReader {
       case INSERT -> entries.change(shapes.of(row), null, image(row, 1));
       case UPDATE -> entries.change(shapes.of(row), image(row, 0), image(row, 1));
       case DELETE -> entries.change(shapes.of(row), image(row, 0), null);
+      case GATHERED + INSERT, GATHERED + UPDATE, GATHERED + DELETE -> gathered(row);
       case LABEL -> forecasts.clear();
       case OPEN -> {
         forecasts.clear();
-        parent = row.images().get(0) == null ? null : new Row(row.table(), image(row, 0));
+        parent = row.table() == 0 ? null : new Row(row.table(), image(row, 0));
       }
       case CONFIRM -> confirm();
       default -> forecast(row);
+    }
+  }
+
+  private void gathered(OutboxRow row) throws IOException, SQLException {
+    Source source = shapes.of(row);
+    int width = source.shape().columns().size();
+    for (ImageText text = text(row, 0); text.hasMore(); ) {
+      Image before = row.kind() == GATHERED + INSERT ? null : text.next(width);
+      entries.change(source, before, row.kind() == GATHERED + DELETE ? null : text.next(width));
     }
   }
 
@@ -119,30 +141,11 @@ final class TriggerRows implements LogSql.RowReader {
     forecasts.clear();
   }
 
-  private static Image image(OutboxRow row, int side) throws IOException {
-    byte[] bytes = row.images().get(side);
-    if (bytes == null) {
-      throw new IOException("An image is missing");
-    }
-    return parse(bytes);
+  private static Image image(OutboxRow row, int side) {
+    return text(row, side).rest();
   }
 
-  static Image parse(byte[] bytes) {
-    List<byte @Nullable []> values = new ArrayList<>();
-    for (int at = 0; at < bytes.length; ) {
-      if (bytes[at] == '-') {
-        values.add(null);
-        at++;
-      } else {
-        int length = 0;
-        for (; bytes[at] != ':'; at++) {
-          length = length * 10 + bytes[at] - '0';
-        }
-        Objects.checkFromIndexSize(at + 1, length, bytes.length);
-        values.add(Arrays.copyOfRange(bytes, at + 1, at + 1 + length));
-        at += 1 + length;
-      }
-    }
-    return Image.of(values.size(), values::get);
+  private static ImageText text(OutboxRow row, int side) {
+    return new ImageText(requireNonNull(row.images().get(side)));
   }
 }

@@ -14,9 +14,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes the triggers. They do nothing unless the connection has set {@code @hindsight}, which is
- * its label. Their other variables:
+ * its label, or empty if each table and kind of write has a label of its own. MariaDB resolves
+ * every expression anew for each row, so they are kept short. Their other variables:
  *
  * <pre>
+ * &#64;hindsight_T_K      the label for writes of kind K to table T
+ * &#64;hindsight_rows_T   the images of table T that are not yet in the outbox, while it is gathering
+ * &#64;hindsight_full     the size at which they go there
+ * &#64;hindsight_shape    their shape's fingerprint, once some have gone
  * &#64;hindsight_txn      the transaction's id in the outbox; the driver clears it at a commit
  * &#64;hindsight_at       when the last recorded statement began
  * &#64;hindsight_auto     whether that statement committed by itself
@@ -38,6 +43,13 @@ final class TriggerSql {
       'COM_XA_START', 'COM_TRUNCATE', 'COM_LOCK_TABLES', 'COM_CREATE_TABLE', 'COM_ALTER_TABLE', 'COM_DROP_TABLE', \
       'COM_RENAME_TABLE', 'COM_CREATE_INDEX', 'COM_DROP_INDEX'))""";
 
+  private static final String HANDLERS =
+      "DECLARE EXIT HANDLER FOR 1054, 1146, 1241 SIGNAL SQLSTATE '0A000' SET MYSQL_ERRNO = "
+          + OUT_OF_DATE
+          + ", MESSAGE_TEXT = 'Cannot record this write: a tracked table was changed outside the driver. Roll back and try again; if it fails again, connect once as its owner through Hindsight.';\n"
+          + "DECLARE EXIT HANDLER FOR 1301, 1048 SIGNAL SQLSTATE '0A000' SET MESSAGE_TEXT = 'Cannot record this write: the row is larger than max_allowed_packet. Raise that limit.';\n";
+
+  /** Runs once in a statement. It has a place for the label. */
   private static final String PROLOGUE =
       """
       IF NOT (NOW(6) <=> @hindsight_at) THEN
@@ -45,11 +57,14 @@ final class TriggerSql {
           SET @hindsight_seen = @hindsight_commits, @hindsight_commits = %s;
           SET @hindsight_txn = IF(@hindsight_seen = @hindsight_commits, @hindsight_txn, NULL);
         END IF;
-        SET @hindsight_txn = IF(@hindsight_txn IS NULL OR @hindsight_auto OR NOT @@in_transaction, %s, @hindsight_txn),
-          @hindsight_auto = NOT @@in_transaction, @hindsight_at = NOW(6), @hindsight_tell = @hindsight, @hindsight_seen = 0;
+        DO @hindsight_txn := IF(@hindsight_txn IS NULL OR @hindsight_auto OR NOT @@in_transaction, %s, @hindsight_txn),
+          @hindsight_auto := NOT @@in_transaction, @hindsight_at := NOW(6), @hindsight_tell := %%s, @hindsight_seen := 0;
       END IF;
       """
           .formatted(COMMITS, MariaLog.STAMP);
+
+  /** Appending to a variable copies it. */
+  private static final int GATHERED_BYTES = 6000;
 
   /** A trigger as it should be. */
   record Trigger(String name, TableName table, boolean before, String event, String body) {}
@@ -80,29 +95,31 @@ final class TriggerSql {
     return "hindsight_" + table + "_insert";
   }
 
+  static String labelVariable(int table, int kind) {
+    return "@hindsight_" + table + "_" + kind;
+  }
+
+  static String gatheredVariable(int table) {
+    return "@hindsight_rows_" + table;
+  }
+
   List<Trigger> forRows(Tracked table) {
-    String prefix = "hindsight_" + table.source().table();
-    String before = image(table.source().shape(), column -> "OLD." + MariaDialect.quote(column));
-    String after = image(table.source().shape(), column -> "NEW." + MariaDialect.quote(column));
+    int id = table.source().table();
     return List.of(
         new Trigger(
-            markerName(table.source().table()),
-            table.name(),
-            false,
-            "INSERT",
-            record(table, TriggerRows.INSERT, "NULL", after)),
+            markerName(id), table.name(), false, "INSERT", record(table, TriggerRows.INSERT)),
         new Trigger(
-            prefix + "_update",
+            "hindsight_" + id + "_update",
             table.name(),
             false,
             "UPDATE",
-            record(table, TriggerRows.UPDATE, before, after)),
+            record(table, TriggerRows.UPDATE)),
         new Trigger(
-            prefix + "_delete",
+            "hindsight_" + id + "_delete",
             table.name(),
             false,
             "DELETE",
-            record(table, TriggerRows.DELETE, before, "NULL")));
+            record(table, TriggerRows.DELETE)));
   }
 
   /** Says by its name, which every writer can see, for which columns the others were made. */
@@ -111,35 +128,65 @@ final class TriggerSql {
         ShapeCheck.sealName(table.source().table(), table.signature()),
         table.name(),
         false,
-        "INSERT",
+        "DELETE",
         "BEGIN END");
   }
 
-  private String record(Tracked table, int kind, String before, String after) {
-    String guard =
-        kind == TriggerRows.UPDATE && !table.indexed().isEmpty() ? wasWritten(table) : "";
-    return awake(
-        "TRUE",
-        "IF @hindsight_seen <> "
-            + table.source().table()
+  /** The first row that is gathered goes to the outbox at once, which has its table checked. */
+  private String record(Tracked table, int kind) {
+    Source source = table.source();
+    String before =
+        kind == TriggerRows.INSERT
+            ? ""
+            : values(source.shape(), column -> "OLD." + MariaDialect.quote(column));
+    String after =
+        kind == TriggerRows.DELETE
+            ? ""
+            : values(source.shape(), column -> "NEW." + MariaDialect.quote(column));
+    String rows = gatheredVariable(source.table());
+    String opening =
+        HANDLERS
+            + PROLOGUE.formatted(
+                "IF(@hindsight = '', " + labelVariable(source.table(), kind) + ", @hindsight)")
+            + "IF @hindsight_seen <> "
+            + source.table()
             + " THEN\n"
-            + countColumns(table)
-            + "SET @hindsight_seen = "
-            + table.source().table()
-            + ";\nEND IF;\n"
-            + guard
-            + insert()
-            + " VALUES ("
-            + values(kind, table.source(), "@hindsight_tell", before, after)
-            + ");\nSET @hindsight_tell = NULL;\n"
-            + (guard.isEmpty() ? "" : "END IF;\n"));
+            + countColumns(table, ", @hindsight_seen := " + source.table())
+            + "END IF;\n";
+    return "IF "
+        + rows
+        + " IS NOT NULL THEN\nIF IFNULL(LENGTH("
+        + rows
+        + " := "
+        + image(", " + rows + before + after)
+        + ") >= @hindsight_full, TRUE) THEN BEGIN\n"
+        + opening
+        + insert()
+        + " VALUES ("
+        + values(TriggerRows.GATHERED + kind, source, "@hindsight_tell", rows, "''")
+        + ");\n"
+        + "DO @hindsight_tell := NULL, "
+        + rows
+        + " := X'', @hindsight_full := "
+        + GATHERED_BYTES
+        + ", @hindsight_shape := "
+        + source.fingerprint()
+        + ";\nEND; END IF;\n"
+        + "ELSEIF @hindsight IS NOT NULL THEN one: BEGIN\n"
+        + opening
+        + (kind == TriggerRows.UPDATE && !table.indexed().isEmpty() ? leaveIfSkipped(table) : "")
+        + insert()
+        + " VALUES ("
+        + values(kind, source, "@hindsight_tell", image(before), image(after))
+        + ");\n"
+        + "SET @hindsight_tell = NULL;\nEND; END IF";
   }
 
   /**
-   * Opens an IF. UPDATE IGNORE fires AFTER triggers also for a row that a constraint kept it from
-   * writing, so where an indexed column changes, the table is asked.
+   * UPDATE IGNORE fires AFTER triggers also for a row that a constraint kept it from writing, so
+   * where an indexed column changes, the table is asked.
    */
-  private static String wasWritten(Tracked table) {
+  private static String leaveIfSkipped(Tracked table) {
     List<String> key = table.source().shape().key();
     String oldIsThere =
         exists(
@@ -168,11 +215,11 @@ final class TriggerSql {
                             "NOT " + exists(table.name(), table.indexed(), table.indexed(), "NEW")))
                     .collect(joining(" OR "))
                 + ")";
-    return "SET @hindsight_found = 0;\nIF "
+    return "IF "
         + changed(table.indexed())
-        + " THEN SET @hindsight_found = "
+        + " THEN IF "
         + skipped
-        + "; END IF;\nIF NOT @hindsight_found THEN\n";
+        + " THEN LEAVE one; END IF; END IF;\n";
   }
 
   /**
@@ -207,28 +254,31 @@ final class TriggerSql {
   }
 
   /** Fails if a column was added, which an image would otherwise just lack. */
-  static String countColumns(Tracked table) {
+  static String countColumns(Tracked table, String more) {
     return "DO (SELECT * FROM "
         + MariaDialect.quote(table.name().name())
         + " WHERE 0) <=> ("
         + String.join(", ", Collections.nCopies(table.visibleColumns(), "NULL"))
-        + ");\n";
+        + ")"
+        + more
+        + ";\n";
   }
 
   static String awake(String condition, String statements) {
     return "IF @hindsight IS NOT NULL THEN BEGIN\n"
-        + "DECLARE EXIT HANDLER FOR 1054, 1146, 1241 SIGNAL SQLSTATE '0A000' SET MYSQL_ERRNO = "
-        + OUT_OF_DATE
-        + ", MESSAGE_TEXT = 'Cannot record this write: a tracked table was changed outside the driver. Roll back and try again; if it fails again, connect once as its owner through Hindsight.';\n"
-        + "DECLARE EXIT HANDLER FOR 1301, 4025 SIGNAL SQLSTATE '0A000' SET MESSAGE_TEXT = 'Cannot record this write: the row is larger than max_allowed_packet. Raise that limit.';\n"
-        + (condition.equals("TRUE")
-            ? PROLOGUE + statements
-            : "IF " + condition + " THEN\n" + PROLOGUE + statements + "END IF;\n")
-        + "END; END IF";
+        + HANDLERS
+        + "IF "
+        + condition
+        + " THEN\n"
+        + PROLOGUE.formatted("NULLIF(@hindsight, '')")
+        + statements
+        + "END IF;\nEND; END IF";
   }
 
   String insert() {
-    return "INSERT INTO " + outbox + " (txn, seq, kind, table_id, ref, note, image, after_image)";
+    return "INSERT INTO "
+        + outbox
+        + " (txn, seq, db_user, kind, table_id, ref, note, image, after_image)";
   }
 
   static String values(
@@ -237,6 +287,7 @@ final class TriggerSql {
         ", ",
         "@hindsight_txn",
         MariaLog.STAMP,
+        "USER()",
         Integer.toString(kind),
         source == null ? "NULL, NULL" : source.table() + ", " + source.fingerprint(),
         note,
@@ -246,21 +297,24 @@ final class TriggerSql {
 
   /** An expression for an image, given one for each column's value. */
   static String image(Shape shape, UnaryOperator<String> value) {
+    return image(values(shape, value));
+  }
+
+  /** The first argument keeps the others' bytes as they are, whatever their collations. */
+  private static String image(String values) {
+    return values.isEmpty() ? "''" : "CONCAT(X'' COLLATE `binary`" + values + ")";
+  }
+
+  /** Each value as a literal, with a comma before it. */
+  private static String values(Shape shape, UnaryOperator<String> value) {
     return shape.columns().stream()
         .map(
-            column -> {
-              String expression = value.apply(column.name());
-              String bytes = MariaValues.recorded(column.type(), expression);
-              return column.hidden()
-                  ? "'-'"
-                  : "IF(("
-                      + expression
-                      + ") IS NULL, '-', CONCAT(LENGTH("
-                      + bytes
-                      + "), ':', "
-                      + bytes
-                      + "))";
-            })
-        .collect(joining(", ", "CONCAT(", ")"));
+            column ->
+                column.hidden()
+                    ? ", 'NULL'"
+                    : ", QUOTE("
+                        + MariaValues.recorded(column.type(), value.apply(column.name()))
+                        + ")")
+        .collect(joining());
   }
 }

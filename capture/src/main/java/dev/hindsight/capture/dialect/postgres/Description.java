@@ -2,6 +2,9 @@ package dev.hindsight.capture.dialect.postgres;
 
 import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.catalog.TableName;
+import dev.hindsight.capture.jdbc.Errors;
+import java.sql.SQLException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 
@@ -12,8 +15,12 @@ import java.util.Set;
  * @param plain whether nothing but the statement itself acts between reading a row and writing it
  * @param nested whether a write sets off others, by a trigger or a foreign key
  * @param checked whether constraints are checked after a statement, as foreign keys are
+ * @param deferrable whether that can be put off until the commit
  * @param ownTriggers whether it has triggers of the application's
  * @param selfReferring whether it has a foreign key to itself
+ * @param looseCollation whether a column's collation makes different strings equal
+ * @param pinned the columns of its primary key, and of constraints that look at other rows once a
+ *     statement has ended
  * @param tables the ids under which its triggers record it
  */
 record Description(
@@ -23,8 +30,11 @@ record Description(
     boolean plain,
     boolean nested,
     boolean checked,
+    boolean deferrable,
     boolean ownTriggers,
     boolean selfReferring,
+    boolean looseCollation,
+    List<String> pinned,
     List<Integer> tables,
     Shape shape) {
   /** Types whose text no setting changes. The JDBC driver pins the date style. */
@@ -47,13 +57,38 @@ record Description(
           "inet",
           "bit varying");
 
+  private static final Set<String> BY_SETTINGS =
+      Set.of("timestamp with time zone", "interval", "real", "double precision", "bytea");
+
+  /** What the text of the table's rows depends on. */
+  enum Text {
+    STEADY,
+    BY_SETTINGS,
+    UNKNOWN
+  }
+
   TableName table() {
     return new TableName(schema, name);
   }
 
-  boolean hasSteadyText() {
+  Text text() {
     return shape.columns().stream()
-        .allMatch(
-            column -> STEADY.contains(PostgresValues.unbounded(column.type()).replace("[]", "")));
+        .map(column -> textOf(column.type()))
+        .max(Comparator.naturalOrder())
+        .orElse(Text.STEADY);
+  }
+
+  static Text textOf(String type) {
+    String bare = PostgresValues.unbounded(type).replace("[]", "");
+    return STEADY.contains(bare)
+        ? Text.STEADY
+        : BY_SETTINGS.contains(bare) ? Text.BY_SETTINGS : Text.UNKNOWN;
+  }
+
+  SQLException replaced() {
+    return Errors.refusal(
+        "Cannot record this write: "
+            + table()
+            + " was replaced outside the driver just now. Roll back and try again.");
   }
 }

@@ -2,11 +2,9 @@ package dev.hindsight.capture.dialect.postgres;
 
 import dev.hindsight.capture.dialect.DirectWrite;
 import dev.hindsight.capture.dialect.Recorder;
-import dev.hindsight.capture.jdbc.Json;
-import dev.hindsight.capture.log.Source;
+import dev.hindsight.capture.log.ChunkCodec;
 import dev.hindsight.capture.sql.Fragment;
 import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
@@ -14,50 +12,46 @@ import org.jspecify.annotations.Nullable;
  * A write of one row that commits by itself. The server puts the images in the outbox, so that it
  * takes one round trip, as it does without capture.
  */
-final class LoneWrite implements DirectWrite {
+final class LoneWrite implements DirectWrite.SelfRecording {
   /** What {@code cdc.hindsight_decline} raises, before the write has begun. */
   private static final String DECLINED = "HS001";
 
   private final DirectSql sql;
-  private final PostgresRecorder recorder;
+  private final Targets targets;
   private final Recorder.Host host;
 
-  LoneWrite(DirectSql sql, PostgresRecorder recorder, Recorder.Host host) {
+  LoneWrite(DirectSql sql, Targets targets, Recorder.Host host) {
     this.sql = sql;
-    this.recorder = recorder;
+    this.targets = targets;
     this.host = host;
   }
 
-  @Override
-  public boolean needsTransaction() {
-    return false;
-  }
-
+  /** The last stamp must follow the checks of foreign keys, which come at a statement's end. */
   @Override
   public long @Nullable [] run(Caller caller) throws SQLException {
-    Source source = sql.target().source();
-    Fragment query =
+    byte[] preamble = ChunkCodec.preamble(host.label(sql.plan()), sql.target().source());
+    Fragment insert =
         Fragment.of("WITH hindsight (old_row, new_row) AS (")
             .add(sql.statement(caller, 0))
-            .add(") SELECT cdc.hindsight_put(" + sql.table() + ", " + source.table() + ", ")
-            .value(Json.write(host.label(sql.plan())) + "\n" + source.json())
             .add(
-                ", old_row, new_row) FROM hindsight WHERE (SELECT "
+                ") INSERT INTO cdc.hindsight_inbox (seq, kind, bytes, image, note, after_image) SELECT 0, "
+                    + PostgresLog.LONE_CHANGE
+                    + ", coalesce(octet_length(old_row), 0)::bigint + coalesce(octet_length(new_row), 0), ")
+            .value(preamble)
+            .add(
+                ", old_row, textsend(new_row) FROM hindsight WHERE (SELECT "
                     + sql.sleep("cdc.hindsight_decline()")
-                    + ") IS NOT NULL");
-    try (PreparedStatement statement = caller.prepare(query);
-        ResultSet rows = statement.executeQuery()) {
+                    + ") IS NOT NULL")
+            .add(sql.target().description().checked() ? "; " + PostgresLog.STAMP_IF_WRITTEN : "");
+    try (PreparedStatement statement = caller.prepare(insert)) {
+      statement.execute();
       caller.warn(statement.getWarnings());
-      long count = 0;
-      while (rows.next()) {
-        count++;
-      }
-      return new long[] {count};
+      return new long[] {statement.getLargeUpdateCount()};
     } catch (SQLException e) {
       if (!DECLINED.equals(e.getSQLState())) {
         throw e;
       }
-      recorder.sessionMayHaveChanged();
+      targets.forget();
       return null;
     }
   }

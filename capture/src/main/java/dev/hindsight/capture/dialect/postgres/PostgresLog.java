@@ -10,8 +10,10 @@ import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.log.Chunk;
+import dev.hindsight.capture.log.ChunkCodec;
 import dev.hindsight.capture.log.Entries;
 import dev.hindsight.capture.log.Label;
+import dev.hindsight.capture.log.OutboxRow;
 import dev.hindsight.capture.log.Source;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,13 +23,24 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** The log's tables, in the schema {@code cdc}. install.sql defines them and their functions. */
 final class PostgresLog implements LogSql {
-  static final String APPEND = "SELECT cdc.hindsight_append(?::bigint, ?, ?::bytea, ?::text)";
+  static final int LONE_CHANGE = 4;
+
+  /** Stamps a transaction that commits by itself, after all that its one statement has recorded. */
+  static final String STAMP_IF_WRITTEN =
+      "INSERT INTO cdc.hindsight_inbox (seq, kind) SELECT 9223372036854775807, 3 WHERE txid_current_if_assigned() IS NOT NULL";
+
+  private static final String APPEND =
+      "INSERT INTO cdc.hindsight_inbox (seq, part, bytes, kind, image) VALUES (%s, ?, ?, 0, ?) RETURNING cdc.hindsight_txn()";
+  private static final String APPEND_AT = APPEND.formatted("?");
+  private static final String APPEND_LAST =
+      APPEND.formatted("coalesce(nullif(current_setting('hindsight.seq', true), '')::bigint, 0)");
+
   private static final int SHAPE = 1;
   private static final int CHANGE = 2;
-  private static final int LONE_CHANGE = 4;
   private static final int SCHEMA_TAKEN = 22906;
 
   @Override
@@ -51,7 +64,7 @@ final class PostgresLog implements LogSql {
     if (existing(connection).isEmpty()
         && Jdbc.isTrue(
             connection,
-            "SELECT to_regnamespace('cdc') IS NOT NULL AND to_regproc('cdc.hindsight_append') IS NULL")) {
+            "SELECT to_regnamespace('cdc') IS NOT NULL AND to_regproc('cdc.hindsight_stamp') IS NULL")) {
       throw Errors.numbered(
           SCHEMA_TAKEN,
           "Cannot enable change data capture: the database already has a schema named cdc. Rename or drop it.");
@@ -71,13 +84,23 @@ final class PostgresLog implements LogSql {
 
   @Override
   public long append(Connection connection, long transaction, Chunk chunk) throws SQLException {
-    return Jdbc.number(
-        connection,
-        APPEND,
-        chunk.position() == Chunk.LAST ? null : (Object) chunk.position(),
-        chunk.part(),
-        chunk.bytes(),
-        null);
+    return append(connection, "", chunk, "");
+  }
+
+  /** Appends a chunk between other statements, in one round trip. */
+  static long append(Connection connection, String before, Chunk chunk, String after)
+      throws SQLException {
+    byte[] bytes = chunk.bytes();
+    return chunk.position() == Chunk.LAST
+        ? Jdbc.number(
+            connection, before + APPEND_LAST + after, chunk.part(), (long) bytes.length, bytes)
+        : Jdbc.number(
+            connection,
+            before + APPEND_AT + after,
+            chunk.position(),
+            chunk.part(),
+            (long) bytes.length,
+            bytes);
   }
 
   @Override
@@ -89,24 +112,29 @@ final class PostgresLog implements LogSql {
         return;
       }
       if (row.kind() == LONE_CHANGE) {
-        String note = requireNonNull(row.note());
-        entries.label(Json.read(note.substring(0, note.indexOf('\n')), Label.class));
-        entries.change(
-            Source.parse(row.table(), note.substring(note.indexOf('\n') + 1)),
-            RecordText.parse(row.images().get(0)),
-            RecordText.parse(row.images().get(1)));
+        String old = row.note();
+        change(
+            entries,
+            ChunkCodec.replay(requireNonNull(row.images().get(0)), entries),
+            old == null ? null : old.getBytes(UTF_8),
+            row);
         return;
       }
       if (row.note() != null && !row.note().isEmpty()) {
         entries.label(Json.read(row.note(), Label.class));
       }
       if (row.kind() == CHANGE) {
-        entries.change(
-            requireNonNull(shapes.get(row.ref())),
-            RecordText.parse(row.images().get(0)),
-            RecordText.parse(row.images().get(1)));
+        change(entries, shapes.get(row.ref()), row.images().get(0), row);
       }
     };
+  }
+
+  private static void change(
+      Entries entries, @Nullable Source source, byte @Nullable [] before, OutboxRow row)
+      throws SQLException {
+    int width = requireNonNull(source).shape().columns().size();
+    entries.change(
+        source, RecordText.parse(before, width), RecordText.parse(row.images().get(1), width));
   }
 
   @Override

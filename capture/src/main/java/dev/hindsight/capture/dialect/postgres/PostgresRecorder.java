@@ -1,7 +1,5 @@
 package dev.hindsight.capture.dialect.postgres;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.catalog.TableName;
@@ -15,7 +13,6 @@ import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.jdbc.Reflection;
-import dev.hindsight.capture.log.Source;
 import dev.hindsight.capture.log.TransactionBuffer;
 import dev.hindsight.capture.sql.Kind;
 import dev.hindsight.capture.sql.Plan;
@@ -23,9 +20,7 @@ import dev.hindsight.capture.sql.SimpleWrite;
 import dev.hindsight.capture.sql.Syntax;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -44,8 +39,8 @@ final class PostgresRecorder implements Recorder {
           Syntax.DOLLAR_QUOTES,
           Syntax.NESTED_COMMENTS,
           Syntax.BACKSLASH_ESCAPES);
-  private static final int MAX_TARGETS = 1000;
 
+  private static final String CHECK = "SET CONSTRAINTS ALL IMMEDIATE; ";
   private static final String UNARMED =
       """
       SELECT n FROM unnest(?::text[]) n JOIN pg_catalog.pg_class c
@@ -57,7 +52,7 @@ final class PostgresRecorder implements Recorder {
   private final Object vendor;
   private final Host host;
   private final SchemaSql schema;
-  private final Map<String, Optional<DirectSql.Target>> targets = new HashMap<>();
+  private final Targets targets;
   private final Newcomers newcomers = new Newcomers();
 
   /** Whether the setting holds for the session. Behind a pooler it is made in each transaction. */
@@ -74,6 +69,7 @@ final class PostgresRecorder implements Recorder {
     this.vendor = Reflection.vendorConnection(connection, "org.postgresql.jdbc.PgConnection");
     this.host = host;
     this.schema = schema;
+    this.targets = new Targets(connection, host);
   }
 
   @Override
@@ -143,9 +139,8 @@ final class PostgresRecorder implements Recorder {
 
   @Override
   public void begin(boolean manual) throws SQLException {
-    // In autocommit mode the JDBC driver would report part of a failed batch as committed, and
-    // would
-    // not stream images. Out of it, it would stream the application's rows, which a commit ends.
+    // In autocommit mode the JDBC driver would not stream images, and would report part of a failed
+    // batch as committed. Out of it, it would stream the application's rows, which a commit ends.
     madeManual = manual;
     own = true;
     if (manual) {
@@ -245,8 +240,8 @@ final class PostgresRecorder implements Recorder {
   /** Another process may have disabled the database a moment ago. */
   @Override
   public boolean mended(SQLException failure) throws SQLException {
-    targets.clear();
-    return "3F000".equals(failure.getSQLState())
+    targets.forget();
+    return ("3F000".equals(failure.getSQLState()) || "42P01".equals(failure.getSQLState()))
         && !inTransaction()
         && host.config() != null
         && host.reloadConfig() == null;
@@ -262,25 +257,23 @@ final class PostgresRecorder implements Recorder {
     if (write == null || config == null || connection.isReadOnly()) {
       return null;
     }
-    String name = plan.sql().text(write.table().from(), write.table().to());
-    Optional<DirectSql.Target> target = targets.get(name);
-    if (target == null || target.filter(known -> !known.config().equals(config)).isPresent()) {
-      target = describe(name, config);
-      if (targets.size() >= MAX_TARGETS) {
-        targets.clear();
-      }
-      targets.put(name, target);
-    }
-    return target.isEmpty() ? null : choose(new DirectSql(plan, write, target.get()), entries);
+    DirectSql.Target target =
+        targets.of(plan.sql().text(write.table().from(), write.table().to()), config);
+    return target == null ? null : choose(new DirectSql(plan, write, target), entries);
   }
 
-  /** A stamp must follow the checks of foreign keys, which come after a statement's last row. */
   private @Nullable DirectWrite choose(DirectSql sql, int entries) throws SQLException {
     Description table = sql.target().description();
     if (entries == 1) {
-      return sql.isOfOneRow() && !table.nested() && !table.checked() && !inTransaction()
-          ? new LoneWrite(sql, this, host)
-          : new StreamedWrite(sql, this, host);
+      // A second stamp shares the write's transaction only in the extended protocol.
+      return !inTransaction()
+              && sql.isOfOneRow()
+              && !table.nested()
+              && (!table.checked()
+                  || (!table.deferrable()
+                      && !Reflection.get(vendor, "getPreferQueryMode").toString().equals("SIMPLE")))
+          ? new LoneWrite(sql, targets, host)
+          : new StreamedWrite(sql.savingLess(), targets, this, host);
     }
     // With these two options the JDBC driver has counts, or savepoints, of its own for a batch.
     boolean plainBatches =
@@ -293,61 +286,8 @@ final class PostgresRecorder implements Recorder {
     return sql.isOfOneRow()
             && plainBatches
             && !(merges ? table.ownTriggers() || table.selfReferring() : table.nested())
-        ? new BatchedWrite(sql, entries, this, host)
+        ? new BatchedWrite(sql.savingLess(), entries, targets, host)
         : null;
-  }
-
-  private Optional<DirectSql.Target> describe(String name, Config config) throws SQLException {
-    if (!Jdbc.isTrue(connection, "SELECT to_regproc('cdc.hindsight_description') IS NOT NULL")) {
-      return Optional.empty();
-    }
-    Optional<List<String>> text =
-        Jdbc.first(
-            connection,
-            "SELECT d, md5(convert_to(d, 'UTF8')) FROM to_regclass(?) r, cdc.hindsight_description(r) d WHERE has_table_privilege(r, 'SELECT')",
-            row -> List.of(row.getString(1), row.getString(2)),
-            name);
-    Description description =
-        text.map(found -> Json.read(found.get(0), Description.class)).orElse(null);
-    if (description == null || !description.plain() || description.tables().size() != 1) {
-      return Optional.empty();
-    }
-    // Only the trigger can tell an excluded column that was renamed outside the driver.
-    return config
-        .table(description.tables().get(0))
-        .filter(table -> config.rules().excludedIn(table).isEmpty())
-        .map(
-            table ->
-                new DirectSql.Target(
-                    description,
-                    text.orElseThrow().get(1),
-                    Source.of(table.id(), description.shape()),
-                    config,
-                    description.hasSteadyText()));
-  }
-
-  /**
-   * The name meant another table than was thought, so the triggers stayed awake. Returns the source
-   * for the statement's own images if that table is tracked and has none.
-   */
-  @Nullable Source afterSurprise(Description description) throws SQLException {
-    targets.clear();
-
-    Config config = host.config();
-    TrackedTable table =
-        config == null || !description.stored() || !description.tables().isEmpty()
-            ? null
-            : config.table(description.table()).orElse(null);
-    if (table == null || requireNonNull(host.reloadConfig()).table(table.id()).isEmpty()) {
-      return null;
-    }
-    if (!description.plain()) {
-      throw Errors.refusal(
-          "Cannot record this write: "
-              + description.table()
-              + " was replaced outside the driver just now. Roll back and try again.");
-    }
-    return Source.of(table.id(), description.shape());
   }
 
   void noteLabel() {
@@ -366,24 +306,17 @@ final class PostgresRecorder implements Recorder {
       return false;
     }
     TransactionBuffer buffer = host.buffer();
-    String sql =
-        "SET CONSTRAINTS ALL IMMEDIATE; "
-            + PostgresLog.APPEND
-            + (commit.replaceable() ? "; COMMIT" : "");
+    String end = commit.replaceable() ? "; COMMIT" : "";
     try {
       if (buffer.isEmpty() || commit.lateLabel() != null) {
         buffer.flush();
-        Jdbc.number(
+        Jdbc.update(
             connection,
-            sql,
-            0,
-            buffer.isUsed() ? 1 : 0,
-            null,
+            CHECK + "SELECT cdc.hindsight_stamp(?, ?::text)" + end,
+            buffer.isUsed(),
             commit.lateLabel() == null ? null : Json.write(commit.lateLabel()));
       } else {
-        buffer.flush(
-            chunk ->
-                Jdbc.number(connection, sql, chunk.position(), chunk.part(), chunk.bytes(), null));
+        buffer.flush(chunk -> PostgresLog.append(connection, CHECK, chunk, end));
       }
     } catch (SQLException e) {
       // A commit that fails ends the transaction.
@@ -415,7 +348,7 @@ final class PostgresRecorder implements Recorder {
 
   @Override
   public void sessionMayHaveChanged() {
-    targets.clear();
+    targets.forget();
     newcomers.forget();
   }
 

@@ -212,7 +212,7 @@ final class PostgresValues implements ValueSql {
 
   @Override
   public Image read(ResultSet row, Shape shape) throws SQLException {
-    return requireNonNull(RecordText.parse(row.getBytes(1)));
+    return requireNonNull(RecordText.parse(row.getBytes(1), shape.columns().size()));
   }
 
   /**

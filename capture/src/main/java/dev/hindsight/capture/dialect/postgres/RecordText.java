@@ -1,21 +1,24 @@
 package dev.hindsight.capture.dialect.postgres;
 
 import dev.hindsight.store.Image;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts the text form of a row, such as {@code (1,,"a ""b""")}, into its values. */
 final class RecordText {
   private RecordText() {}
 
-  static @Nullable Image parse(byte @Nullable [] text) {
+  /** The width is the number of values that the row is expected to have. */
+  static @Nullable Image parse(byte @Nullable [] text, int width) {
     if (text == null) {
       return null;
     }
-    List<byte @Nullable []> values = new ArrayList<>();
+    byte[] @Nullable [] values = new byte[width][];
+    int count = 0;
     for (int at = 1; at < text.length; at++) {
+      if (count == values.length) {
+        values = Arrays.copyOf(values, 2 * count + 1);
+      }
       int start = at;
       if (text[at] == '"') {
         int escapes = 0;
@@ -25,15 +28,15 @@ final class RecordText {
             at++;
           }
         }
-        values.add(unescape(text, start + 1, at++, escapes));
+        values[count++] = unescape(text, start + 1, at++, escapes);
       } else {
         while (text[at] != ',' && text[at] != ')') {
           at++;
         }
-        values.add(at == start ? null : Arrays.copyOfRange(text, start, at));
+        values[count++] = at == start ? null : Arrays.copyOfRange(text, start, at);
       }
     }
-    return Image.of(values.size(), values::get);
+    return new Image(count == values.length ? values : Arrays.copyOf(values, count));
   }
 
   private static byte[] unescape(byte[] text, int from, int to, int escapes) {

@@ -6,7 +6,6 @@ import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.log.Source;
 import dev.hindsight.capture.log.TransactionBuffer;
 import dev.hindsight.capture.sql.Fragment;
-import dev.hindsight.store.Image;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -21,10 +20,12 @@ final class StreamedWrite implements DirectWrite {
   private static final int FETCH_ROWS = 2000;
 
   private final DirectSql sql;
+  private final Targets targets;
   private final PostgresRecorder recorder;
   private final Recorder.Host host;
 
-  StreamedWrite(DirectSql sql, PostgresRecorder recorder, Recorder.Host host) {
+  StreamedWrite(DirectSql sql, Targets targets, PostgresRecorder recorder, Recorder.Host host) {
+    this.targets = targets;
     this.sql = sql;
     this.recorder = recorder;
     this.host = host;
@@ -71,20 +72,17 @@ final class StreamedWrite implements DirectWrite {
     rows.next();
     String changed = rows.getString(2);
     Description surprise = changed == null ? null : Json.read(changed, Description.class);
-    Source source = surprise == null ? sql.target().source() : recorder.afterSurprise(surprise);
+    Source source = surprise == null ? sql.target().source() : targets.afterSurprise(surprise);
     TransactionBuffer buffer = host.buffer();
     buffer.follow(DirectSql.position(rows.getString(1)));
     buffer.label(host.label(sql.plan()));
+    DirectSql.Reader reader =
+        source == null
+            ? row -> row.getBytes(1) != null || row.getBytes(2) != null
+            : sql.reader(source, buffer);
     long count = 0;
     while (rows.next()) {
-      Image before = RecordText.parse(rows.getBytes(1));
-      Image after = RecordText.parse(rows.getBytes(2));
-      if (before != null || after != null) {
-        count++;
-        if (source != null) {
-          buffer.change(source, before, after);
-        }
-      }
+      count += reader.read(rows) ? 1 : 0;
     }
     if (surprise != null && source != null) {
       rows.close();

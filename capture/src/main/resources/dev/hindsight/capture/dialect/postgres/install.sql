@@ -10,6 +10,11 @@ CREATE SCHEMA IF NOT EXISTS cdc;
 -- Nobody else can name what is in this schema, while a trigger that holds a function can call it.
 CREATE SCHEMA IF NOT EXISTS cdc_private;
 
+-- A dump can carry waiting transactions to a server that gives out their ids again, so the id in
+-- the outbox also says when the server started.
+CREATE OR REPLACE FUNCTION cdc.hindsight_txn() RETURNS bigint LANGUAGE sql
+RETURN ((date_part('epoch', pg_postmaster_start_time())::bigint % 1048576) << 42) + txid_current();
+
 CREATE TABLE IF NOT EXISTS cdc.hindsight_config (
   id int PRIMARY KEY, format int NOT NULL, version bigint NOT NULL, stamp bigint NOT NULL,
   document text NOT NULL);
@@ -19,7 +24,7 @@ CREATE TABLE IF NOT EXISTS cdc.hindsight_head (
   first_block bigint NOT NULL, state_id bigint NOT NULL, state text NOT NULL);
 
 CREATE TABLE IF NOT EXISTS cdc.hindsight_outbox (
-  txn bigint NOT NULL DEFAULT pg_current_xact_id()::text::bigint,
+  txn bigint NOT NULL DEFAULT cdc.hindsight_txn(),
   seq bigint NOT NULL,
   part int NOT NULL DEFAULT 0,
   stamp bigint NOT NULL DEFAULT pg_current_wal_insert_lsn() - '0/0',
@@ -150,6 +155,12 @@ BEGIN
       'nested', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgname !~ '^hindsight_'
         AND (NOT t.tgisinternal OR t.tgfoid::regproc::text ~ '_(cascade|setnull|setdefault)_')),
       'checked', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgisinternal),
+      'deferrable', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgdeferrable),
+      'looseCollation', EXISTS (SELECT FROM pg_attribute a JOIN pg_collation l ON l.oid = a.attcollation WHERE a.attrelid = rel AND NOT l.collisdeterministic),
+      'pinned', array(SELECT a.attname FROM pg_attribute a WHERE a.attrelid = rel AND a.attnum > 0 AND EXISTS (
+        SELECT FROM pg_constraint k WHERE (k.conrelid = rel AND (k.contype = 'p' OR k.condeferrable AND k.contype <> 'f') AND (a.attnum = ANY (k.conkey) OR 0 = ANY (k.conkey)))
+        UNION ALL SELECT FROM pg_trigger t JOIN pg_constraint k ON k.oid = t.tgconstraint WHERE t.tgrelid = rel AND k.confrelid = rel AND a.attnum = ANY (k.confkey))
+        ORDER BY a.attnum),
       'ownTriggers', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgname !~ '^hindsight_' AND NOT t.tgisinternal),
       'selfReferring', EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgconstrrelid = rel),
       'tables', array(SELECT split_part(t.tgname, '_', 2)::int FROM pg_trigger t
@@ -267,46 +278,34 @@ BEGIN
   RETURN NULL;
 END $$;
 
--- The one door to the outbox for the driver. A chunk needs the right to write some tracked table.
--- Without a chunk it stamps a transaction in which triggers or earlier chunks have recorded something.
-CREATE OR REPLACE FUNCTION cdc.hindsight_append(after bigint, chunk_number int, chunk bytea, label text) RETURNS bigint
+-- Stamps a transaction in which triggers have recorded something, or the driver has.
+CREATE OR REPLACE FUNCTION cdc.hindsight_stamp(appended boolean, label text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  writer name := coalesce(nullif(current_setting('role'), 'none'), session_user);
-  last bigint := nullif(current_setting('hindsight.seq', true), '');
 BEGIN
-  IF chunk IS NULL AND last IS NULL AND chunk_number = 0 THEN
-    RETURN 0;
-  ELSIF chunk IS NULL THEN
+  IF appended OR current_setting('hindsight.seq', true) <> '' THEN
     INSERT INTO cdc.hindsight_outbox (seq, kind, note) VALUES (cdc_private.advance(1), 3, label);
-  ELSIF pg_has_role(writer, current_user, 'USAGE') OR EXISTS (
+  END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION cdc.hindsight_admit(writer name) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF NOT EXISTS (
       SELECT FROM pg_depend d JOIN pg_trigger t ON t.oid = d.objid
       WHERE d.refclassid = 'pg_proc'::regclass AND d.refobjid = 'cdc_private.fire()'::regprocedure
         AND d.classid = 'pg_trigger'::regclass
         AND (has_any_column_privilege(writer, t.tgrelid, 'INSERT, UPDATE') OR has_table_privilege(writer, t.tgrelid, 'DELETE, TRUNCATE'))) THEN
-    INSERT INTO cdc.hindsight_outbox (seq, part, bytes, kind, image)
-    VALUES (coalesce(after, last, 0), chunk_number, octet_length(chunk), 0, chunk);
-  ELSE
     RAISE insufficient_privilege USING MESSAGE = format('%s may write no tracked table, and so cannot append to the change log', writer);
   END IF;
-  RETURN pg_current_xact_id()::text::bigint;
+  RETURN true;
 END $$;
 
--- The door for a write of one row that commits by itself. The note is a label, a newline and a shape.
-CREATE OR REPLACE FUNCTION cdc.hindsight_put(rel regclass, id int, note text, old_row text, new_row text) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  writer name := coalesce(nullif(current_setting('role'), 'none'), session_user);
-BEGIN
-  INSERT INTO cdc.hindsight_outbox (seq, bytes, kind, table_id, note, image, after_image)
-  SELECT cdc_private.advance(1), coalesce(octet_length(old_row), 0)::bigint + coalesce(octet_length(new_row), 0), 4, id, note,
-    convert_to(old_row, 'UTF8'), convert_to(new_row, 'UTF8')
-  FROM pg_trigger t WHERE t.tgrelid = rel AND t.tgname = ('hindsight_' || id || '_insert')::name AND t.tgfoid = 'cdc_private.fire()'::regprocedure
-    AND (has_table_privilege(writer, rel, 'INSERT, UPDATE, DELETE') OR has_any_column_privilege(writer, rel, 'INSERT, UPDATE'));
-  IF NOT FOUND THEN
-    RAISE insufficient_privilege USING MESSAGE = format('%s may not write %s, and so cannot append to its history', writer, rel);
-  END IF;
-END $$;
+-- The driver's door to the outbox, for the log's users and those who may write some tracked table.
+-- It leaves out the columns that say who wrote, and when. A view costs a third of a function.
+CREATE OR REPLACE VIEW cdc.hindsight_inbox AS
+SELECT seq, part, bytes, kind, note, image, after_image FROM cdc.hindsight_outbox
+WHERE has_table_privilege('cdc.hindsight_outbox'::regclass, 'DELETE') OR cdc.hindsight_admit(current_user)
+WITH CHECK OPTION;
 
 -- PostgreSQL has no MAX or MIN of bytea before version 18.
 CREATE OR REPLACE FUNCTION cdc.hindsight_greater(bytea, bytea) RETURNS bytea
@@ -334,4 +333,5 @@ END $$;
 
 GRANT USAGE ON SCHEMA cdc TO PUBLIC;
 GRANT SELECT ON cdc.hindsight_config, cdc.hindsight_backlog TO PUBLIC;
+GRANT INSERT ON cdc.hindsight_inbox TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA cdc, cdc_private TO PUBLIC;
