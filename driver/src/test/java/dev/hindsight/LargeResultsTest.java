@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
+import dev.hindsight.testing.Vendor;
+import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -66,6 +68,45 @@ class LargeResultsTest extends Contract {
       assertThat(Client.read(running)).as("a scan that cleanup overtook").hasSize(ROWS + 1000);
     }
     assertThat(app.row("SELECT COUNT(*) FROM cdc.big_CT")).isEqualTo("1000");
+  }
+
+  /** Past its first page, a scan that filters nothing is answered without the host. */
+  @Test
+  void aScanGivesWhatTheHostWouldHave() throws SQLException {
+    app.run(
+            "CREATE TABLE mix (id INT PRIMARY KEY, s VARCHAR(400), d DECIMAL(8,2), b {blob}, due DATE, t "
+                + (on(Vendor.MARIADB) ? "DATETIME(3)" : "TIMESTAMP")
+                + ", f DOUBLE PRECISION)")
+        .track("mix")
+        .manual();
+    for (int id = 0; id < 700; id++) {
+      app.update(
+          "INSERT INTO mix VALUES (?, ?, ?, ?, '2024-02-29', '2024-02-29 10:00:0"
+              + id % 10
+              + ".5', ?)",
+          id,
+          id % 7 == 0 ? null : "ü\"".repeat(id % 150),
+          BigDecimal.valueOf(id * 10L, 2),
+          new byte[] {0, (byte) id},
+          id / 3.0);
+    }
+    app.run("UPDATE mix SET d = NULL WHERE id > 690").commit();
+    assertScansAgree("*", "c.*", "t, id, c.s, id", "id, due");
+    if (on(Vendor.POSTGRESQL, Vendor.MARIADB)) {
+      app.run(
+              on(Vendor.MARIADB)
+                  ? "ALTER TABLE mix MODIFY due DATETIME, MODIFY d DECIMAL(9,3)"
+                  : "ALTER TABLE mix ALTER due TYPE TIMESTAMP, ALTER d TYPE DECIMAL(9,3)")
+          .commit();
+      assertScansAgree("id, due", "d");
+    }
+  }
+
+  private void assertScansAgree(String... selections) throws SQLException {
+    for (String selection : selections) {
+      String scan = "SELECT " + selection + " FROM cdc.mix_CT c";
+      assertThat(app.table(scan)).as(scan).hasSize(718).isEqualTo(app.table(scan + " WHERE 1 = 1"));
+    }
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.hindsight.benchmarks;
 
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -10,9 +11,9 @@ import java.util.stream.IntStream;
 
 /** One figure for each round, in order. */
 record Samples(List<Double> values) {
-  private static final int MOST_WARM_UPS = 8;
+  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(8);
 
-  /** The JVM counts as warm once compiling takes less than this share of a round. */
+  /** The JVM counts as warm once compiling takes less than this share of two rounds in a row. */
   private static final double COMPILING_SHARE = 0.1;
 
   /**
@@ -21,7 +22,7 @@ record Samples(List<Double> values) {
    */
   static List<Samples> interleave(Plan plan, List<Callable<Double>> measurements) throws Exception {
     for (Callable<Double> measurement : measurements) {
-      warmUp(measurement, plan.brief() ? 1 : MOST_WARM_UPS);
+      warmUp(measurement, plan.brief() ? Duration.ZERO : LONGEST_WARM_UP);
     }
     List<Samples> all = measurements.stream().map(each -> new Samples(new ArrayList<>())).toList();
     for (int round = 0; round < plan.rounds(); round++) {
@@ -34,17 +35,18 @@ record Samples(List<Double> values) {
   }
 
   /** On few cores the compiler would otherwise be measured too. */
-  private static void warmUp(Callable<Double> measurement, int mostRounds) throws Exception {
+  private static void warmUp(Callable<Double> measurement, Duration longest) throws Exception {
     CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
-    for (int round = 0; round < mostRounds; round++) {
+    long deadline = System.nanoTime() + longest.toNanos();
+    int quiet = 0;
+    do {
       long start = System.nanoTime();
       long compiled = compiler.getTotalCompilationTime();
       measurement.call();
-      if ((compiler.getTotalCompilationTime() - compiled) * 1e6
-          < COMPILING_SHARE * (System.nanoTime() - start)) {
-        return;
-      }
-    }
+      double share =
+          (compiler.getTotalCompilationTime() - compiled) * 1e6 / (System.nanoTime() - start);
+      quiet = share < COMPILING_SHARE ? quiet + 1 : 0;
+    } while (quiet < 2 && System.nanoTime() - deadline < 0);
   }
 
   /** Round by round, so that a disturbance that hits both cancels out. */

@@ -33,7 +33,7 @@ final class Scan implements Section {
             "Hindsight's log, bytes a row",
             "Ratio",
             "Its other tables, KB");
-    int rows = plan.size(60_000);
+    int rows = plan.size(100_000);
     for (Database database : plan.databases()) {
       try (Sandboxes sandboxes = new Sandboxes(database, Contender.TRIGGER, Contender.HINDSIGHT)) {
         List<Callable<Double>> scans = new ArrayList<>();

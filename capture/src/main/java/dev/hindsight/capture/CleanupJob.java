@@ -57,7 +57,7 @@ final class CleanupJob {
   void run(Connection connection) throws SQLException, IOException {
     LogSql log = engine.dialect().log();
     Cleanup cleanup = new Cleanup(connection, engine.tables());
-    log.transaction(connection, () -> expire(connection, cleanup));
+    log.headTransaction(connection, () -> expire(connection, cleanup));
     deleteExpired(connection);
   }
 

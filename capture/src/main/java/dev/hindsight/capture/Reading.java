@@ -173,7 +173,7 @@ public final class Reading {
           engine
               .dialect()
               .log()
-              .transaction(
+              .headTransaction(
                   jobs, () -> cleanup.expireBelow(cleanup.raiseFloor(config, instance, floor)));
           engine.cleanupJob().deleteExpired(jobs);
         },

@@ -43,9 +43,10 @@ public final class Session {
     this.connection = connection;
     this.engine = engine;
     this.labels = new Labels(options.application());
-    TransactionBuffer buffer = new TransactionBuffer(connection, engine.dialect().log());
-    this.recorder = engine.dialect().recorder(connection, new Host(buffer, connector));
-    this.transactions = new Transactions(connection, engine, recorder, buffer, labels);
+    Connection own = engine.dialect().forOwnStatements(connection);
+    TransactionBuffer buffer = new TransactionBuffer(own, engine.dialect().log());
+    this.recorder = engine.dialect().recorder(own, new Host(buffer, connector));
+    this.transactions = new Transactions(own, engine, recorder, buffer, labels);
     this.writes =
         new Writes(
             connection,
@@ -54,7 +55,7 @@ public final class Session {
             transactions,
             () -> locked(transactions::finishDeferred));
     this.management = new Management(connection, engine, recorder, transactions, buffer);
-    this.reading = new Reading(connection, connector, engine, recorder, transactions);
+    this.reading = new Reading(own, connector, engine, recorder, transactions);
   }
 
   /**

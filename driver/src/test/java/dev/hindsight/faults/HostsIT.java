@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hindsight.testing.Await;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Vendor;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -88,6 +89,32 @@ class HostsIT extends Scenario {
       }
       bank.audit(victim);
     }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+  void aProcessThatStopsInTheMiddleOfAMessageLetsTheOthersGoOn(Vendor vendor) throws Exception {
+    createBank(vendor);
+    awaitNoJobs();
+    Relay relay = own(new Relay(Integer.parseInt(vendor.port())));
+    Node victim =
+        start(Node.java(), url("victim").replace(":" + vendor.port(), ":" + relay.port()));
+    relay.stallAt("hindsight_log VALUES");
+    victim.sql("INSERT INTO entry VALUES (1, 0)");
+    Await.until("the block is half sent", relay::hasStalled);
+
+    long start = System.nanoTime();
+    Client other = database.connect(url("other"));
+    try (Statement statement = other.connection().createStatement()) {
+      // Below every timeout that the servers have by themselves.
+      statement.setQueryTimeout(20);
+      assertThat(Client.read(statement.executeQuery("SELECT id FROM cdc.entry_CT")))
+          .hasToString("[[1]]");
+    }
+    report(
+        vendor,
+        "a process paused in the middle of a message held a history read up for %.2f s",
+        secondsSince(start));
   }
 
   @ParameterizedTest

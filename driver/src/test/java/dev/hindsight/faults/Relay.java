@@ -2,6 +2,7 @@ package dev.hindsight.faults;
 
 import dev.hindsight.testing.Await;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -26,6 +27,7 @@ final class Relay implements AutoCloseable {
   private final AtomicReference<Cut> next = new AtomicReference<>();
   private volatile int target;
   private volatile String marker = "";
+  private final AtomicReference<String> stall = new AtomicReference<>();
 
   Relay(int target) throws IOException {
     this.target = target;
@@ -47,6 +49,15 @@ final class Relay implements AutoCloseable {
       next.set(cut);
     }
     Await.until("a COMMIT after " + text, () -> next.get() == null);
+  }
+
+  /** Holds back the end of the next request that has this text, and all after it. */
+  void stallAt(String text) {
+    stall.set(text);
+  }
+
+  boolean hasStalled() {
+    return stall.get() == null;
   }
 
   private synchronized Cut take(String heard) {
@@ -71,6 +82,12 @@ final class Relay implements AutoCloseable {
       String heard = null;
       for (int length; (length = client.getInputStream().read(buffer)) > 0; ) {
         String text = new String(buffer, 0, length, StandardCharsets.ISO_8859_1);
+        String stop = stall.get();
+        if (stop != null && text.contains(stop) && stall.compareAndSet(stop, null)) {
+          server.getOutputStream().write(buffer, 0, length - 20);
+          client.getInputStream().transferTo(OutputStream.nullOutputStream());
+          break;
+        }
         String wanted = marker;
         heard = text.contains(wanted) ? wanted : heard;
         Cut cut = null;

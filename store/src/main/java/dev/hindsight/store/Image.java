@@ -54,6 +54,14 @@ public final class Image {
     return of(positions.length, i -> positions[i] < 0 ? null : values[positions[i]]);
   }
 
+  /** This image's values, and then those of two others. */
+  public Image concat(Image second, Image third) {
+    byte[] @Nullable [] all = Arrays.copyOf(values, size() + second.size() + third.size());
+    System.arraycopy(second.values, 0, all, size(), second.size());
+    System.arraycopy(third.values, 0, all, size() + second.size(), third.size());
+    return new Image(all);
+  }
+
   public boolean sameAt(int position, Image other) {
     return Arrays.equals(values[position], other.values[position]);
   }

@@ -15,6 +15,11 @@ public interface Dialect {
 
   AccessSql access();
 
+  /** The connection as Hindsight's own statements around each write should use it. */
+  default Connection forOwnStatements(Connection connection) {
+    return connection;
+  }
+
   /** Starts recording the writes of one connection. */
   Recorder recorder(Connection connection, Recorder.Host host) throws SQLException;
 

@@ -91,6 +91,11 @@ public interface LogSql {
   /** Runs the work in a READ COMMITTED transaction, on a connection that is in none. */
   void transaction(Connection connection, Action work) throws SQLException;
 
+  /** As {@link #transaction}, for work that locks the head. It may be begun several times. */
+  default void headTransaction(Connection connection, Action work) throws SQLException {
+    transaction(connection, work);
+  }
+
   /** Runs the work between two statements, and rolls back if anything fails. */
   static void between(Connection connection, String begin, Action work) throws SQLException {
     Jdbc.run(connection, begin);

@@ -65,6 +65,14 @@ public interface ValueSql {
   /** A query that gives exactly these rows, in order. */
   Fragment rows(List<Column> columns, List<Image> rows);
 
+  /**
+   * A way to get further results like this one, of a query that selects these columns as they are,
+   * without the host; null if there is none.
+   */
+  default @Nullable Echo echo(ResultSet sample, List<Column> columns) throws SQLException {
+    return null;
+  }
+
   /** Makes a query of {@link #rows} cheap to read many times. It may lose their order. */
   default Fragment forJoin(Fragment rows) {
     return rows;

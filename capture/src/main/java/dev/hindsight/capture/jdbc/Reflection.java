@@ -3,6 +3,7 @@ package dev.hindsight.capture.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -26,6 +27,14 @@ public final class Reflection {
       new ClassValue<>() {
         @Override
         protected Map<String, Method> computeValue(Class<?> type) {
+          return new ConcurrentHashMap<>();
+        }
+      };
+
+  private static final ClassValue<Map<String, Field>> FIELDS =
+      new ClassValue<>() {
+        @Override
+        protected Map<String, Field> computeValue(Class<?> type) {
           return new ConcurrentHashMap<>();
         }
       };
@@ -86,8 +95,12 @@ public final class Reflection {
 
   public static Field field(Class<?> type, String name) throws SQLException {
     try {
-      Field field = type.getDeclaredField(name);
-      field.setAccessible(true);
+      Field field = FIELDS.get(type).get(name);
+      if (field == null) {
+        field = type.getDeclaredField(name);
+        field.setAccessible(true);
+        FIELDS.get(type).put(name, field);
+      }
       return field;
     } catch (NoSuchFieldException e) {
       throw unsupported(type, name, e);
@@ -107,6 +120,23 @@ public final class Reflection {
       field.set(target, value);
     } catch (IllegalAccessException e) {
       throw unsupported(field.getDeclaringClass(), field.getName(), e);
+    }
+  }
+
+  public static Constructor<?> constructor(Class<?> type, Class<?>... parameters)
+      throws SQLException {
+    try {
+      return type.getConstructor(parameters);
+    } catch (NoSuchMethodException e) {
+      throw unsupported(type, "a constructor", e);
+    }
+  }
+
+  public static Object create(Constructor<?> constructor, Object... arguments) throws SQLException {
+    try {
+      return constructor.newInstance(arguments);
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(constructor.getDeclaringClass(), "a working constructor", e);
     }
   }
 

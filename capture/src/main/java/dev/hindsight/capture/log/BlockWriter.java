@@ -8,7 +8,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /** Packs numbered changes into blocks and stores them, inside the numbering transaction. */
 final class BlockWriter {
@@ -23,6 +25,10 @@ final class BlockWriter {
   private long wholeLsn;
   private long lastLsn;
   private long bytes;
+  private @Nullable Closed closed;
+
+  /** A block that is not yet stored, with the LSN of its last change. */
+  private record Closed(LogBlock block, long lastLsn, CompletableFuture<byte[]> encoded) {}
 
   BlockWriter(Connection connection, LogTables tables, LogPosition start) {
     this.connection = connection;
@@ -38,7 +44,7 @@ final class BlockWriter {
 
   void add(Change change) throws SQLException {
     if (changes.size() >= BLOCK_BYTES) {
-      store();
+      close(true);
     }
     changes.add(change);
     lastLsn = change.lsn();
@@ -50,8 +56,9 @@ final class BlockWriter {
 
   LogPosition finish() throws SQLException {
     if (changes.size() > 0) {
-      store();
+      close(false);
     }
+    store();
     return position;
   }
 
@@ -60,16 +67,36 @@ final class BlockWriter {
     return kept;
   }
 
-  private void store() throws SQLException {
+  /** Compressing is half of the work, so it goes on beside the filling of the next block. */
+  private void close(boolean moreFollow) throws SQLException {
     LogPosition end =
         new LogPosition(position.block() + 1, ThreadLocalRandom.current().nextLong(), wholeLsn);
     LogBlock block = new LogBlock(end, position.id(), changes.toArray());
     changes = new ChangeWriter();
-    tables.writeBlock(connection, block, lastLsn);
+    CompletableFuture<byte[]> encoded =
+        CompletableFuture.supplyAsync(
+            block::encode, moreFollow ? BlockWriter::inAnotherThread : Runnable::run);
+    store();
+    closed = new Closed(block, lastLsn, encoded);
     position = end;
     bytes += block.size();
     if (bytes <= KEPT_BYTES) {
       kept.add(block);
+    }
+  }
+
+  private static void inAnotherThread(Runnable work) {
+    Thread thread = new Thread(null, work, "cdc.compress", 0, false);
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private void store() throws SQLException {
+    Closed waiting = closed;
+    closed = null;
+    if (waiting != null) {
+      tables.writeBlock(
+          connection, waiting.block().end().block(), waiting.encoded().join(), waiting.lastLsn());
     }
   }
 }

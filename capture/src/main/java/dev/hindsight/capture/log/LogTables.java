@@ -9,10 +9,7 @@ import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.sql.Fragment;
 import dev.hindsight.store.LogPosition;
-import dev.hindsight.store.codec.LogBlock;
 import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -177,21 +174,16 @@ public final class LogTables {
     update.add(" WHERE id = 1").update(connection);
   }
 
-  /** Stores a block whose last change has the given LSN. */
-  void writeBlock(Connection connection, LogBlock block, long lastLsn) throws SQLException {
-    byte[] bytes;
-    try {
-      bytes = block.encode();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  /** Stores an encoded block whose last change has the given LSN. */
+  void writeBlock(Connection connection, long block, byte[] bytes, long lastLsn)
+      throws SQLException {
     int size = sql.pieceBytes();
     int parts = (bytes.length - 1) / size + 1;
     for (int part = 0; part < parts; part++) {
       Jdbc.update(
           connection,
           "INSERT INTO " + sql.table("log") + " VALUES (?, ?, ?, ?, ?)",
-          block.end().block(),
+          block,
           part,
           parts,
           lastLsn,

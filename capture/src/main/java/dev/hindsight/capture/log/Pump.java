@@ -45,7 +45,7 @@ public final class Pump {
     do {
       Instant start = Instant.now();
       AtomicReference<Numberer.Round> result = new AtomicReference<>();
-      sql.transaction(connection, () -> result.set(numberer.round()));
+      sql.headTransaction(connection, () -> result.set(numberer.round()));
       round = requireNonNull(result.get());
       diagnostics.scanned(start, round);
       store(round);

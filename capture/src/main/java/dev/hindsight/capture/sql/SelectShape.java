@@ -51,8 +51,10 @@ public final class SelectShape {
    *
    * @param order the columns that it sorts by, all ascending
    * @param limit the index of the token that limits the rows, or -1
+   * @param passed the columns that it selects, or {@code *}, if it passes on every row as it is;
+   *     otherwise none
    */
-  public record Scan(List<String> order, int limit) {}
+  public record Scan(List<String> order, int limit, List<String> passed) {}
 
   private final Tokens sql;
   private final Map<Integer, Parser.Replaced> replaced = new HashMap<>();
@@ -232,7 +234,31 @@ public final class SelectShape {
     int limit = sql.findOutside(0, "LIMIT");
     return shadowed || (limit >= 0 && limit + 2 != sql.length())
         ? null
-        : new Scan(order, limit < 0 ? -1 : limit + 1);
+        : new Scan(
+            order,
+            limit < 0 ? -1 : limit + 1,
+            select.getWhere() == null ? passed(from) : List.of());
+  }
+
+  private List<String> passed(int relation) {
+    int after = requireNonNull(replaced.get(relation)).to();
+    int rest =
+        sql.is(after, "AS")
+            ? after + 2
+            : sql.isName(after) && !sql.isAny(after, "ORDER", "LIMIT") ? after + 1 : after;
+    if (!sql.is(0, "SELECT") || !(rest == sql.length() || sql.isAny(rest, "ORDER", "LIMIT"))) {
+      return List.of();
+    }
+    List<String> columns = new ArrayList<>();
+    for (Tokens.Span item : sql.commaSeparated(1, relation - 1)) {
+      int last = item.to() - 1;
+      if (!(item.size() == 1 || (item.size() == 3 && sql.is(last - 1, '.')))
+          || !(sql.isName(last) || sql.is(last, '*'))) {
+        return List.of();
+      }
+      columns.add(sql.unquoted(last));
+    }
+    return columns;
   }
 
   /** Whether the expression is known to name no column of the query around it. */

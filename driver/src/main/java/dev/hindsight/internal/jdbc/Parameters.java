@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.io.Reader;
 import java.sql.SQLException;
 import java.time.temporal.Temporal;
+import java.util.Arrays;
 import java.util.Date;
 import java.util.HashMap;
 import java.util.Locale;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The values that the application has bound, kept for a statement that Hindsight writes. */
 final class Parameters {
   private static final int LARGEST_COMPARED = 64 * 1024;
+  private static final Bound[] NO_VALUES = {};
   static final Parameters NONE = new Parameters();
 
   /**
@@ -36,8 +38,10 @@ final class Parameters {
     }
   }
 
-  private final Map<Integer, Bound> values = new HashMap<>();
-  private final Map<String, @Nullable Object> named = new HashMap<>();
+  /** By index, from 1. */
+  private @Nullable Bound[] values = NO_VALUES;
+
+  private Map<String, @Nullable Object> named = Map.of();
 
   @SuppressWarnings("JavaUtilDate") // JDBC's own time types extend it.
   void set(int index, @Nullable Object value, Binding binding) {
@@ -47,10 +51,14 @@ final class Parameters {
             : value instanceof byte[] bytes && bytes.length <= LARGEST_COMPARED
                 ? bytes.clone()
                 : null;
-    values.put(index, new Bound(value, binding, snapshot));
+    if (index >= values.length) {
+      values = Arrays.copyOf(values, Math.max(8, 2 * index));
+    }
+    values[index] = new Bound(value, binding, snapshot);
   }
 
   void set(String name, @Nullable Object value) {
+    named = new HashMap<>(named);
     named.put(name.replaceFirst("^@", "").toLowerCase(Locale.ROOT), value);
   }
 
@@ -59,23 +67,31 @@ final class Parameters {
   }
 
   void clear() {
-    values.clear();
-    named.clear();
+    values = NO_VALUES;
+    named = Map.of();
   }
 
   Parameters copy() {
     Parameters copy = new Parameters();
-    copy.values.putAll(values);
+    copy.values = values.clone();
     return copy;
   }
 
   /** Whether exactly this many are set, and binding them again gives the same. */
   boolean canReplay(int count) {
-    return values.size() == count && values.values().stream().allMatch(Bound::isReplayable);
+    int found = 0;
+    for (Bound bound : values) {
+      if (bound != null && !bound.isReplayable()) {
+        return false;
+      }
+      found += bound == null ? 0 : 1;
+    }
+    return found == count;
   }
 
   boolean hasStream() {
-    return values.values().stream()
+    return Arrays.stream(values)
+        .filter(Objects::nonNull)
         .anyMatch(bound -> bound.value() instanceof InputStream || bound.value() instanceof Reader);
   }
 
@@ -89,7 +105,7 @@ final class Parameters {
   }
 
   private Bound required(int index) throws SQLException {
-    Bound bound = values.get(index);
+    Bound bound = index < values.length ? values[index] : null;
     if (bound == null) {
       throw new SQLException("No value is set for parameter " + index, "07001");
     }

@@ -99,7 +99,12 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
       return 0;
     }
     int count = plan.parameterCount();
-    return entries.stream().allMatch(entry -> entry.canReplay(count)) ? entries.size() : 0;
+    for (Parameters entry : entries) {
+      if (!entry.canReplay(count)) {
+        return 0;
+      }
+    }
+    return entries.size();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.hindsight.internal.schema;
 import static java.util.Objects.requireNonNull;
 
 import dev.hindsight.capture.Execution;
+import dev.hindsight.capture.dialect.Echo;
 import dev.hindsight.capture.dialect.ValueSql;
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Call;
@@ -17,6 +18,7 @@ import dev.hindsight.store.Image;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -32,9 +34,10 @@ public final class CdcStatement implements Pages {
   private final Viewer viewer;
   private @Nullable Shipment shipment;
   private @Nullable PreparedStatement statement;
+  private @Nullable PreparedStatement later;
   private @Nullable ResultSet first;
   private @Nullable Action whenClosed;
-  private @Nullable Call<@Nullable Fragment> nextPage;
+  private @Nullable Call<@Nullable ResultSet> nextPage;
 
   private CdcStatement(Plan plan, Request request, Viewer viewer) {
     this.plan = plan;
@@ -64,7 +67,7 @@ public final class CdcStatement implements Pages {
                   Relation.Bounds.ALL,
                   IntStream.range(0, relation.columns().size()).toArray(),
                   request.waiting());
-          return statement.page(feed, rows -> viewer.values().rows(feed.columns(), rows), 0);
+          return statement.page(feed, rows -> viewer.values().rows(feed.columns(), rows), null, 0);
         });
   }
 
@@ -97,7 +100,8 @@ public final class CdcStatement implements Pages {
             : expressions.known(new Span(parts.limit(), parts.limit() + 1));
     if (scanned != null && limit != null && limit.value() instanceof Long rows) {
       Feed feed = parts.feed(scanned);
-      return page(feed, page -> parts.with(scanned, feed, page), Math.max(0, rows));
+      return page(
+          feed, page -> parts.with(scanned, feed, page), parts.passed(feed), Math.max(0, rows));
     }
     if (!request.session().losesTemporaryTables()) {
       return execute(parts.whole(), 0);
@@ -131,13 +135,43 @@ public final class CdcStatement implements Pages {
   }
 
   /** Pages start small, since many scans are given up after a few rows. */
-  private Outcome page(Feed feed, PageQuery query, long limit) throws SQLException {
+  /** Once the host has described the result, rows that would only be passed through stay here. */
+  private Outcome page(Feed feed, PageQuery query, int @Nullable [] passed, long limit)
+      throws SQLException {
     int maxRows = viewer.values().maxRows(feed.columns().size());
-    Fragment start = query.of(feed.take(Feed.SAFE_WEIGHT, Math.min(maxRows, FIRST_PAGE_ROWS)));
+    Outcome outcome =
+        execute(query.of(feed.take(Feed.SAFE_WEIGHT, Math.min(maxRows, FIRST_PAGE_ROWS))), limit);
     if (!feed.isEmpty()) {
-      nextPage = () -> feed.isEmpty() ? null : query.of(feed.take(Feed.SAFE_WEIGHT, maxRows));
+      Echo echo =
+          passed == null
+              ? null
+              : viewer
+                  .values()
+                  .echo(first(), Arrays.stream(passed).mapToObj(feed.columns()::get).toList());
+      boolean whole = Arrays.equals(passed, IntStream.range(0, feed.columns().size()).toArray());
+      nextPage =
+          () -> {
+            if (feed.isEmpty()) {
+              return null;
+            }
+            List<Image> rows = feed.take(Feed.SAFE_WEIGHT, maxRows);
+            ResultSet local =
+                echo == null || passed == null
+                    ? null
+                    : echo.of(whole ? rows : rows.stream().map(row -> row.select(passed)).toList());
+            return local != null ? local : send(query.of(rows));
+          };
     }
-    return execute(start, limit);
+    return outcome;
+  }
+
+  /** The first page's statement stays open, since an echo's results belong to it. */
+  private ResultSet send(Fragment page) throws SQLException {
+    if (later != null) {
+      later.close();
+    }
+    later = request.prepare(page);
+    return later.executeQuery();
   }
 
   private Outcome execute(Fragment sql, long limit) throws SQLException {
@@ -178,18 +212,15 @@ public final class CdcStatement implements Pages {
 
   @Override
   public @Nullable ResultSet next() throws SQLException {
-    Fragment sql = requireNonNull(nextPage).call();
-    if (sql == null) {
-      return null;
-    }
-    requireNonNull(statement).close();
-    statement = request.prepare(sql);
-    return statement.executeQuery();
+    return requireNonNull(nextPage).call();
   }
 
   @Override
   public void close() throws SQLException {
     try (viewer) {
+      if (later != null) {
+        later.close();
+      }
       if (statement != null) {
         statement.close();
       }

@@ -76,16 +76,6 @@ final class ChangeRelations {
     return Stream.of(first, second, third).flatMap(List::stream).toList();
   }
 
-  private static Image concat(Image first, Image second, Image third) {
-    int middle = first.size() + second.size();
-    return Image.of(
-        middle + third.size(),
-        i ->
-            i < first.size()
-                ? first.get(i)
-                : i < middle ? second.get(i - first.size()) : third.get(i - middle));
-  }
-
   private Relation withValues(
       Columns head, List<Column> tail, List<String> order, Relation.Rows rows) {
     return new Relation(
@@ -109,15 +99,13 @@ final class ChangeRelations {
             rows(bounds, true)
                 .map(
                     row ->
-                        concat(
-                            head.row(
+                        head.row(
                                 row.change().lsn(),
                                 null,
                                 sequence(row),
                                 row.operation(),
-                                table.mask(row.changed())),
-                            row.values(),
-                            tail.row(row.change().commandId()))));
+                                table.mask(row.changed()))
+                            .concat(row.values(), tail.row(row.change().commandId()))));
   }
 
   Relation allChanges(List<@Nullable Object> arguments) throws SQLException {
@@ -133,14 +121,12 @@ final class ChangeRelations {
             rows(within(range, bounds), withOld)
                 .map(
                     row ->
-                        concat(
-                            head.row(
+                        head.row(
                                 row.change().lsn(),
                                 sequence(row),
                                 row.operation(),
-                                table.mask(row.changed())),
-                            row.values(),
-                            Image.ofText())));
+                                table.mask(row.changed()))
+                            .concat(row.values(), Image.ofText())));
   }
 
   /** A bound on the LSN is not passed down, since a key's earlier changes decide its operation. */
@@ -175,15 +161,13 @@ final class ChangeRelations {
                         net.last().after() == null
                             ? DELETE
                             : option == 2 ? MERGE : net.existed() ? AFTER_UPDATE : INSERT;
-                    return concat(
-                        head.row(
+                    return head.row(
                             net.last().lsn(),
                             operation,
                             option == 1 && operation == AFTER_UPDATE
                                 ? table.mask(net.changed())
-                                : null),
-                        net.last().image(),
-                        Image.ofText());
+                                : null)
+                        .concat(net.last().image(), Image.ofText());
                   });
         });
   }
@@ -237,8 +221,7 @@ final class ChangeRelations {
                       String after = text(change.after(), i);
                       if (set.get(i) && (before != null || after != null)) {
                         changed.add(
-                            concat(
-                                first,
+                            first.concat(
                                 change.image().select(key),
                                 tail.row(table.columns().get(i).name(), before, after)));
                       }

@@ -263,6 +263,10 @@ public final class ChangeTable {
               .filter(type -> !type.equals(column.type()))
               .orElse(null);
     }
+    if (Arrays.equals(positions, IntStream.range(0, version.ids().size()).toArray())
+        && Arrays.stream(convertFrom).allMatch(Objects::isNull)) {
+      return UnaryOperator.identity();
+    }
     return image ->
         Image.of(
             columns.size(),
@@ -291,7 +295,9 @@ public final class ChangeTable {
   /** SQL Server's update mask: ordinal 1 is the lowest bit of the last byte. */
   byte[] mask(BitSet changed) {
     byte[] mask = new byte[Math.max(1, (columns.size() + 7) / 8)];
-    changed.stream().forEach(i -> mask[mask.length - 1 - i / 8] |= (byte) (1 << (i % 8)));
+    for (int i = changed.nextSetBit(0); i >= 0; i = changed.nextSetBit(i + 1)) {
+      mask[mask.length - 1 - i / 8] |= (byte) (1 << (i % 8));
+    }
     return mask;
   }
 

@@ -63,7 +63,11 @@ public final class Columns {
   }
 
   public Image row(@Nullable Object... row) {
-    return Image.of(types.size(), i -> encode(i, row[i]));
+    byte[] @Nullable [] encoded = new byte[types.size()][];
+    for (int i = 0; i < encoded.length; i++) {
+      encoded[i] = encode(i, row[i]);
+    }
+    return new Image(encoded);
   }
 
   public Relation of(List<Image> rows) {

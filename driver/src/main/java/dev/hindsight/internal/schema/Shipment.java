@@ -14,10 +14,13 @@ import dev.hindsight.store.Cursor;
 import dev.hindsight.store.Image;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -239,5 +242,33 @@ final class Shipment implements Expressions.Renderer {
   void close() {
     request.staging().drop(viewer.session(), staged);
     staged.clear();
+  }
+
+  /** The positions in the feed of what a scan selects, if it does nothing else; otherwise null. */
+  int @Nullable [] passed(Feed feed) {
+    List<String> names =
+        feed.columns().stream().map(column -> column.name().toLowerCase(Locale.ROOT)).toList();
+    int[] positions =
+        requireNonNull(requireNonNull(shape).scan()).passed().stream()
+            .map(name -> name.toLowerCase(Locale.ROOT))
+            .flatMapToInt(
+                name ->
+                    name.equals("*")
+                        ? IntStream.range(0, names.size())
+                        : IntStream.of(names.indexOf(name)))
+            .toArray();
+    // A column may be named like a function that needs no brackets, such as user.
+    boolean plain =
+        Set.copyOf(names).size() == names.size()
+            && names.stream()
+                .noneMatch(
+                    name ->
+                        name.matches(
+                            "\\*|user|null|true|false|(current|session|system|utc)_.*|localtime.*"));
+    return plain
+            && positions.length > 0
+            && Arrays.stream(positions).allMatch(position -> position >= 0)
+        ? positions
+        : null;
   }
 }

@@ -6,6 +6,7 @@ import dev.hindsight.store.LogPosition;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedOutputStream;
@@ -57,25 +58,27 @@ public final class LogBlock {
     return new ChangeReader(changes);
   }
 
-  public byte[] encode() throws IOException {
+  public byte[] encode() {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream(HEADER + changes.length / 4);
     CheckedOutputStream checked = new CheckedOutputStream(bytes, new CRC32C());
     DataOutputStream out = new DataOutputStream(checked);
-    out.writeByte(FORMAT);
-    out.writeLong(end.block());
-    out.writeLong(end.id());
-    out.writeLong(previousId);
-    out.writeLong(end.lsn());
-    out.writeInt(changes.length);
     Deflater deflater = new Deflater(Deflater.BEST_SPEED, true);
     try {
+      out.writeByte(FORMAT);
+      out.writeLong(end.block());
+      out.writeLong(end.id());
+      out.writeLong(previousId);
+      out.writeLong(end.lsn());
+      out.writeInt(changes.length);
       DeflaterOutputStream deflated = new DeflaterOutputStream(out, deflater, 8192);
       deflated.write(changes);
       deflated.finish();
+      out.writeInt((int) checked.getChecksum().getValue());
+    } catch (IOException inMemory) {
+      throw new UncheckedIOException(inMemory);
     } finally {
       deflater.end();
     }
-    out.writeInt((int) checked.getChecksum().getValue());
     return bytes.toByteArray();
   }
 

@@ -165,9 +165,13 @@ final class H2Recorder implements Recorder {
   public void end() throws SQLException {
     if (!connection.isClosed()) {
       if (session.hasChanges()) {
-        connection.rollback();
+        session.guard(connection::rollback);
       }
-      connection.setAutoCommit(true);
+      if (session.transaction() == null) {
+        session.resumeAutoCommit();
+      } else {
+        connection.setAutoCommit(true);
+      }
     }
   }
 

@@ -67,6 +67,11 @@ final class H2Session {
     return (Long) Reflection.get(database, "getModificationMetaId");
   }
 
+  /** Unlike the JDBC method, this does not commit once more. */
+  void resumeAutoCommit() throws SQLException {
+    Reflection.call(session, "setAutoCommit", true);
+  }
+
   void forbidCommit(boolean forbidden) throws SQLException {
     Reflection.call(session, "setCommitOrRollbackDisabled", forbidden);
   }

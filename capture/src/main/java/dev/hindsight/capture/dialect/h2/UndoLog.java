@@ -7,7 +7,6 @@ import dev.hindsight.capture.jdbc.Reflection;
 import dev.hindsight.capture.log.Source;
 import dev.hindsight.capture.log.TransactionBuffer;
 import dev.hindsight.store.Image;
-import java.lang.reflect.Field;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -97,33 +96,24 @@ final class UndoLog {
   }
 
   private List<Write> read(long from, long to) throws SQLException {
-    Object store =
-        requireNonNull(
-            Reflection.read(Reflection.field(transaction.getClass(), "store"), transaction));
+    Object store = requireNonNull(part(transaction, "store"));
     Iterator<?> newestFirst =
         (Iterator<?>) Reflection.get(store, "getChanges", transaction, to, from);
-    Class<?> type = Reflection.sibling(transaction, "org.h2.mvstore.tx.TransactionStore$Change");
-    Field mapField = Reflection.field(type, "mapName");
-    Field keyField = Reflection.field(type, "key");
-    Field rowField = Reflection.field(type, "value");
     Map<String, Object> maps = new HashMap<>();
     Map<Key, Optional<Object>> later = new HashMap<>();
     List<Write> writes = new ArrayList<>();
     while (newestFirst.hasNext()) {
       Object entry = newestFirst.next();
-      String map = (String) requireNonNull(Reflection.read(mapField, entry));
+      String map = (String) requireNonNull(part(entry, "mapName"));
       Source source = sources.of(map);
-      Key key =
-          source == null
-              ? null
-              : new Key(map, (Long) requireNonNull(Reflection.read(keyField, entry)));
+      Key key = source == null ? null : new Key(map, (Long) requireNonNull(part(entry, "key")));
       if (source == null || key == null || isFinished(key)) {
         continue;
       }
       if (!maps.containsKey(map)) {
         maps.put(map, Reflection.get(transaction, "openMap", map));
       }
-      Object before = Reflection.read(rowField, entry);
+      Object before = part(entry, "value");
       Optional<Object> next = later.put(key, Optional.ofNullable(before));
       Object after =
           next != null
@@ -136,6 +126,10 @@ final class UndoLog {
     }
     Collections.reverse(writes);
     return writes;
+  }
+
+  private static @Nullable Object part(Object whole, String name) throws SQLException {
+    return Reflection.read(Reflection.field(whole.getClass(), name), whole);
   }
 
   /** H2 may update by removing all the rows and then adding them again, in the same order. */

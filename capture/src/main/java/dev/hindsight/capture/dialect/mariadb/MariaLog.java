@@ -239,15 +239,19 @@ final class MariaLog implements LogSql {
     return STAMP;
   }
 
-  /** The timeout frees the head's lock if this process is paused while it holds it. */
+  /** The timeouts free the head's lock if this process is paused while it holds it. */
   @Override
   public void transaction(Connection connection, Action work) throws SQLException {
     Jdbc.run(
         connection,
-        "SET @hindsight_timeout = @@idle_transaction_timeout, idle_transaction_timeout = 4",
+        "SET @hindsight_idle = @@idle_transaction_timeout, @hindsight_read = @@net_read_timeout, @hindsight_write = @@net_write_timeout,"
+            + " idle_transaction_timeout = 4, net_read_timeout = 4, net_write_timeout = 4",
         "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
     Action restore =
-        () -> Jdbc.run(connection, "SET idle_transaction_timeout = @hindsight_timeout");
+        () ->
+            Jdbc.run(
+                connection,
+                "SET idle_transaction_timeout = @hindsight_idle, net_read_timeout = @hindsight_read, net_write_timeout = @hindsight_write");
     try {
       LogSql.between(connection, "START TRANSACTION", work);
     } catch (SQLException e) {

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.dialect.Decoding;
+import dev.hindsight.capture.dialect.Echo;
 import dev.hindsight.capture.dialect.ValueSql;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Json;
@@ -291,6 +292,11 @@ final class MariaValues implements ValueSql {
   @Override
   public long maxWeight(Connection connection) throws SQLException {
     return Math.min(32 << 20, Jdbc.number(connection, "SELECT @@max_allowed_packet") / 8);
+  }
+
+  @Override
+  public @Nullable Echo echo(ResultSet sample, List<Column> columns) throws SQLException {
+    return MariaEcho.like(sample, columns);
   }
 
   @Override

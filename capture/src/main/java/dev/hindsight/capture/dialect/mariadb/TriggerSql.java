@@ -155,11 +155,11 @@ final class TriggerSql {
             + "END IF;\n";
     return "IF "
         + rows
-        + " IS NOT NULL THEN\nIF IFNULL(LENGTH("
+        + " IS NOT NULL THEN\nIF LENGTH("
         + rows
         + " := "
         + image(", " + rows + before + after)
-        + ") >= @hindsight_full, TRUE) THEN BEGIN\n"
+        + ") < @hindsight_full THEN BEGIN END; ELSE BEGIN\n"
         + opening
         + insert()
         + " VALUES ("

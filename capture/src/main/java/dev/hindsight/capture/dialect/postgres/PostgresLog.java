@@ -39,6 +39,17 @@ final class PostgresLog implements LogSql {
   private static final String APPEND_LAST =
       APPEND.formatted("coalesce(nullif(current_setting('hindsight.seq', true), '')::bigint, 0)");
 
+  private static final String BEGIN =
+      "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 4000; SET LOCAL statement_timeout = 0; SET LOCAL jit = off";
+  private static final String END_STALLED_HOLDER =
+      """
+      SELECT pg_terminate_backend(pid) FROM (
+        SELECT a.pid FROM pg_catalog.pg_stat_activity a JOIN pg_catalog.pg_locks l ON l.pid = a.pid AND l.database = a.datid
+        WHERE a.datname = current_database() AND l.relation = to_regclass('cdc.hindsight_head') AND l.mode = 'RowShareLock'
+          AND a.state = 'active' AND a.wait_event IN ('ClientRead', 'ClientWrite') AND a.state_change < now() - interval '4 s'
+          AND pg_has_role(a.usesysid, 'USAGE') OFFSET 0) stalled""";
+  private static final String LOCK_NOT_AVAILABLE = "55P03";
+
   private static final int SHAPE = 1;
   private static final int CHANGE = 2;
   private static final int SCHEMA_TAKEN = 22906;
@@ -145,10 +156,23 @@ final class PostgresLog implements LogSql {
   /** The timeout frees the head's lock if this process is paused while it holds it. */
   @Override
   public void transaction(Connection connection, Action work) throws SQLException {
-    LogSql.between(
-        connection,
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 4000; SET LOCAL statement_timeout = 0; SET LOCAL jit = off",
-        work);
+    LogSql.between(connection, BEGIN, work);
+  }
+
+  /** No timeout runs while the server waits for the rest of a message, so those who wait end it. */
+  @Override
+  public void headTransaction(Connection connection, Action work) throws SQLException {
+    while (true) {
+      try {
+        LogSql.between(connection, BEGIN + "; SET LOCAL lock_timeout = 500", work);
+        return;
+      } catch (SQLException e) {
+        if (!LOCK_NOT_AVAILABLE.equals(e.getSQLState())) {
+          throw e;
+        }
+        Jdbc.run(connection, END_STALLED_HOLDER);
+      }
+    }
   }
 
   /**

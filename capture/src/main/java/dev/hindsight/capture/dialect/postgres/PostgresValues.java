@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import dev.hindsight.capture.catalog.Shape;
 import dev.hindsight.capture.dialect.Decoding;
 import dev.hindsight.capture.dialect.Dialect;
+import dev.hindsight.capture.dialect.Echo;
 import dev.hindsight.capture.dialect.ValueSql;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Reflection;
@@ -35,6 +36,7 @@ final class PostgresValues implements ValueSql {
           "(?:[\\p{L}_][\\p{L}\\p{N}_$]*|\"(?:[^\"]|\"\")+\")(?:\\.(?:[\\p{L}_][\\p{L}\\p{N}_$]*|\"(?:[^\"]|\"\")+\"))?"
               + "(?: (?:varying|precision|year|month|day|hour|minute|second|to))*(?:\\([\\w,-]+\\))?(?: with(?:out)? time zone)?(?:\\[])?");
 
+  private static final HexFormat HEX = HexFormat.of();
   private static final List<String> NUMBERS = List.of("smallint", "integer", "bigint", "numeric");
   private static final Set<String> STRINGS =
       Set.of("text", "character varying", "character", "bpchar");
@@ -52,10 +54,18 @@ final class PostgresValues implements ValueSql {
 
   @Override
   public byte[] encode(Object value) {
-    return (value instanceof byte[] bytes
-            ? "\\x" + HexFormat.of().formatHex(bytes)
-            : value.toString())
-        .getBytes(UTF_8);
+    if (!(value instanceof byte[] bytes)) {
+      return value.toString().getBytes(UTF_8);
+    }
+    // A scan does this three times for each row.
+    byte[] text = new byte[2 + 2 * bytes.length];
+    text[0] = '\\';
+    text[1] = 'x';
+    for (int i = 0; i < bytes.length; i++) {
+      text[2 + 2 * i] = (byte) HEX.toHighHexDigit(bytes[i]);
+      text[3 + 2 * i] = (byte) HEX.toLowHexDigit(bytes[i]);
+    }
+    return text;
   }
 
   @Override
@@ -143,6 +153,11 @@ final class PostgresValues implements ValueSql {
     return type.startsWith("money") || type.startsWith("interval")
         ? "cdc.hindsight_value(" + text + ", NULL::" + type + ")::" + type
         : text + "::" + type;
+  }
+
+  @Override
+  public @Nullable Echo echo(ResultSet sample, List<Column> columns) throws SQLException {
+    return PostgresEcho.like(sample, columns);
   }
 
   @Override

@@ -43,6 +43,11 @@ public record SqliteDialect(
   }
 
   @Override
+  public Connection forOwnStatements(Connection connection) {
+    return KeptStatements.of(connection);
+  }
+
+  @Override
   public Recorder recorder(Connection connection, Recorder.Host host) throws SQLException {
     return new SqliteRecorder(connection, host, schema);
   }
