@@ -28,7 +28,7 @@ public final class Main implements Callable<Integer> {
       split = ",",
       paramLabel = "NAME",
       description =
-          "Of update, tpcb, insert-batch, update-batch, update-all, select, untracked, jpa, delivery, scan, startup, micro. Default: all.")
+          "Of update, insert-keys, tpcb, insert-batch, update-batch, update-all, select, untracked, jpa, delivery, scan, startup, micro. Default: all.")
   private List<String> workloads = List.of();
 
   @Option(

@@ -31,7 +31,7 @@ final class Micro implements Section {
     OptionsBuilder options = new OptionsBuilder();
     options
         .forks(1)
-        .warmupIterations(plan.rounds())
+        .warmupIterations(plan.brief() ? 1 : 10)
         .warmupTime(round)
         .measurementIterations(plan.rounds())
         .measurementTime(round)

@@ -3,6 +3,7 @@ package dev.hindsight.benchmarks;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -10,6 +11,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** The writes that are measured. No two clients wait for one row, except in TPC-B. */
 enum Workload {
   UPDATE("update", "Autocommit update by key"),
+  INSERT_KEYS("insert-keys", "Autocommit insert that returns its key"),
   TPCB("tpcb", "TPC-B transaction"),
   INSERT_BATCH("insert-batch", "Batch of 1,000 inserts"),
   UPDATE_BATCH("update-batch", "Batch of 1,000 updates"),
@@ -42,7 +44,7 @@ enum Workload {
     return switch (this) {
       case UPDATE, UPDATE_BATCH -> Map.of("account", ACCOUNTS);
       case TPCB -> Map.of("account", ACCOUNTS, "teller", TELLERS, "branch", BRANCHES, "entry", 0);
-      case INSERT_BATCH -> Map.of("entry", 0);
+      case INSERT_KEYS, INSERT_BATCH -> Map.of("entry", 0);
       case UPDATE_ALL -> Map.of("account", plan.size(100_000));
     };
   }
@@ -55,6 +57,7 @@ enum Workload {
     return switch (this) {
       case UPDATE ->
           () -> add(connection, "account", client * share + random.nextInt(share), random);
+      case INSERT_KEYS -> () -> insertWithKey(connection, nextKey.getAndIncrement());
       case TPCB -> () -> tpcb(connection, random, nextKey.getAndIncrement());
       case INSERT_BATCH ->
           () -> {
@@ -77,6 +80,16 @@ enum Workload {
   private static int add(Connection connection, String table, int id, SplittableRandom random)
       throws SQLException {
     return 2 * Sql.update(connection, addTo(table), random.nextInt(1, 100), id);
+  }
+
+  private static int insertWithKey(Connection connection, int id) throws SQLException {
+    try (PreparedStatement insert =
+        connection.prepareStatement(Ledger.insertInto("entry"), Statement.RETURN_GENERATED_KEYS)) {
+      Sql.bind(insert, Ledger.row(id));
+      int changes = insert.executeUpdate();
+      insert.getGeneratedKeys().close();
+      return changes;
+    }
   }
 
   private static int tpcb(Connection connection, SplittableRandom random, int entry)

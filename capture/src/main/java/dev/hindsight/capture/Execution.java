@@ -3,6 +3,7 @@ package dev.hindsight.capture;
 import dev.hindsight.capture.dialect.DirectWrite;
 import dev.hindsight.capture.jdbc.Action;
 import java.sql.SQLException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One request of the application's to run a statement. It keeps its own results. */
@@ -22,6 +23,11 @@ public interface Execution {
   /** How many sets of values a rewritten statement would get; 0 if only the original will do. */
   default int rewritableEntries() {
     return 0;
+  }
+
+  /** The columns that it wants as generated keys, where {@code *} is all; mostly none. */
+  default List<String> keys() {
+    return List.of();
   }
 
   /** Runs the rewritten statement in place of the original, unless it declines. */

@@ -72,7 +72,7 @@ final class Writes {
 
   private void watch(Plan plan, Execution execution) throws SQLException {
     int entries = execution.rewritableEntries();
-    DirectWrite direct = entries > 0 ? recorder.direct(plan, entries) : null;
+    DirectWrite direct = entries > 0 ? recorder.direct(plan, entries, execution.keys()) : null;
     if (direct instanceof DirectWrite.SelfRecording) {
       transactions.touch();
       if (execution.run(direct)) {

@@ -6,6 +6,7 @@ import dev.hindsight.capture.Binding;
 import dev.hindsight.capture.sql.Fragment;
 import java.sql.BatchUpdateException;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
@@ -30,6 +31,9 @@ public interface DirectWrite {
 
     /** Binds that value as the application did. */
     Binding binding(int entry, int parameter) throws SQLException;
+
+    /** Hands over the generated keys, whose statement is closed with the application's. */
+    void keys(ResultSet generated) throws SQLException;
 
     /** Passes on what the database had to say. */
     void warn(@Nullable SQLWarning warnings);

@@ -11,6 +11,7 @@ import dev.hindsight.capture.sql.Syntax;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -110,7 +111,8 @@ public interface Recorder {
   }
 
   /** Rewrites a plain write so that it returns its own images, or gives null to leave it alone. */
-  default @Nullable DirectWrite direct(Plan plan, int entries) throws SQLException {
+  default @Nullable DirectWrite direct(Plan plan, int entries, List<String> keys)
+      throws SQLException {
     return null;
   }
 

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ChunkCodec implements Entries {
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
   private static final int LABEL = 1;
   private static final int SOURCE = 2;
   private static final int CHANGE = 3;

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads and writes the settings, the head and the blocks. Thread-safe. */
 public final class LogTables {
   /** The version of the tables and of all that is in them. */
-  public static final int FORMAT = 1;
+  public static final int FORMAT = 2;
 
   private static final int PARTS_PER_READ = 16;
 
@@ -60,7 +60,9 @@ public final class LogTables {
                             + row.getInt(1)
                             + ", and this Hindsight knows format "
                             + FORMAT
-                            + ". Upgrade Hindsight.",
+                            + (row.getInt(1) > FORMAT
+                                ? ". Upgrade Hindsight."
+                                : ". Run sys.sp_cdc_disable_db with the build that wrote it."),
                         "0A000");
                   }
                   String document = row.getString(3);

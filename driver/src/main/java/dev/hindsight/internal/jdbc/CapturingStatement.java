@@ -69,8 +69,7 @@ public class CapturingStatement extends ForwardingStatement {
     } else {
       session.execute(plan, run);
       if (run.result() == null) {
-        results = new Results(connection);
-        results.add(run.counts()[0]);
+        results = run.results();
       }
     }
     if (plan.has(Kind.OTHER) && plan.names().contains("use")) {

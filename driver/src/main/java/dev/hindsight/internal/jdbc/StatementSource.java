@@ -1,6 +1,7 @@
 package dev.hindsight.internal.jdbc;
 
 import java.sql.Statement;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,5 +11,7 @@ import org.jspecify.annotations.Nullable;
  *     one that holds the options
  * @param sql the text, if it is prepared
  * @param wantsKeys whether generated keys were asked for when preparing
+ * @param keyColumns which, if they were asked for by name or all as {@code *}
  */
-public record StatementSource(Statement vendor, @Nullable String sql, boolean wantsKeys) {}
+public record StatementSource(
+    Statement vendor, @Nullable String sql, boolean wantsKeys, List<String> keyColumns) {}

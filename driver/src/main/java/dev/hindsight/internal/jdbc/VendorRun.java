@@ -39,6 +39,7 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
   private int @Nullable [] parameterIndexes;
   private @Nullable T result;
   private long @Nullable [] counts;
+  private @Nullable ResultSet generated;
   private long discount;
   private @Nullable Statement own;
 
@@ -95,7 +96,9 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
 
   @Override
   public int rewritableEntries() {
-    if (wantsKeys || expect == Expect.ROWS || plan.kind() != Kind.WRITE) {
+    if ((wantsKeys && (isBatch() || keys().isEmpty()))
+        || expect == Expect.ROWS
+        || plan.kind() != Kind.WRITE) {
       return 0;
     }
     int count = plan.parameterCount();
@@ -105,6 +108,27 @@ final class VendorRun<T> implements Execution, DirectWrite.Caller {
       }
     }
     return entries.size();
+  }
+
+  @Override
+  public List<String> keys() {
+    return wantsKeys ? statement.source.keyColumns() : List.of();
+  }
+
+  @Override
+  public void keys(ResultSet rows) {
+    generated = rows;
+  }
+
+  /** The results of what ran in the statement's place. */
+  Results results() throws SQLException {
+    Results results = new Results(statement.connection);
+    results.add(counts()[0]);
+    if (generated != null) {
+      results.keys(generated);
+      results.own(generated.getStatement()::close);
+    }
+    return results;
   }
 
   @Override

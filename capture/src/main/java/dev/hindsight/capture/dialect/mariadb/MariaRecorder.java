@@ -2,12 +2,10 @@ package dev.hindsight.capture.dialect.mariadb;
 
 import dev.hindsight.capture.Execution;
 import dev.hindsight.capture.catalog.Config;
-import dev.hindsight.capture.catalog.TableName;
 import dev.hindsight.capture.catalog.TrackedTable;
 import dev.hindsight.capture.dialect.DirectWrite;
 import dev.hindsight.capture.dialect.Newcomers;
 import dev.hindsight.capture.dialect.Recorder;
-import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.jdbc.Json;
 import dev.hindsight.capture.jdbc.Reflection;
@@ -19,7 +17,6 @@ import dev.hindsight.capture.sql.Tokens;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -51,7 +48,7 @@ final class MariaRecorder implements Recorder {
   private final ShapeCheck check;
   private final Truncation truncation;
   private final Newcomers newcomers = new Newcomers();
-  private final Set<TableName> uncheckable = new HashSet<>();
+  private final TriggerUpkeep upkeep;
   private final TriggerVariables variables;
   private final Gathering gathering;
   private final Label plainLabel;
@@ -71,6 +68,7 @@ final class MariaRecorder implements Recorder {
     this.host = host;
     this.log = log;
     this.check = check;
+    this.upkeep = new TriggerUpkeep(connection, host, check);
     this.truncation = new Truncation(connection, database);
     this.variables = new TriggerVariables(connection);
     this.gathering = new Gathering(connection, log);
@@ -173,8 +171,9 @@ final class MariaRecorder implements Recorder {
       if (newcomers.take(config, plan)) {
         host.followSchemaElsewhere();
       }
-      for (TrackedTable table : config.tablesAmong(plan.names())) {
-        checkTriggers(table.name());
+      TrackedTable only = onlyTable(plan);
+      for (TrackedTable table : only == null ? config.tablesAmong(plan.names()) : List.of(only)) {
+        upkeep.check(table.name());
       }
     }
     TrackedTable only = host.hasContext() ? null : onlyTable(plan);
@@ -195,23 +194,29 @@ final class MariaRecorder implements Recorder {
         || TriggerRows.kindOf(plan) == 0) {
       return null;
     }
-    List<TrackedTable> named = config.tablesAmong(plan.names());
+    Tokens sql = plan.sql();
     Tokens.Span target = plan.target();
     boolean alone =
-        named.size() == 1
-            && target.size() == 1
-            && named.get(0).name().name().equals(plan.sql().unquoted(target.from()))
-            && (plan.sql().is(0, "INSERT")
-                || plan.sql().isAny(target.to(), "SET", "WHERE")
-                || plan.sql().isAny(target.to() + 1, "SET", "WHERE")
-                || target.to() == plan.sql().length());
-    return alone && check.isPlain(named.get(0).name()) ? named.get(0) : null;
+        target.size() == 1
+            && (sql.is(0, "INSERT")
+                || target.to() == sql.length()
+                || sql.isAny(target.to(), "SET", "WHERE")
+                || sql.isAny(target.to() + 1, "SET", "WHERE"));
+    for (TrackedTable table : config.tables()) {
+      if (alone
+          && table.status() == TrackedTable.Status.PRESENT
+          && table.name().name().equals(sql.unquoted(target.from()))) {
+        return check.isPlain(table.name()) ? table : null;
+      }
+    }
+    return null;
   }
 
   @Override
-  public @Nullable DirectWrite direct(Plan plan, int entries) throws SQLException {
+  public @Nullable DirectWrite direct(Plan plan, int entries, List<String> keys)
+      throws SQLException {
     boolean open = isStillOpen();
-    if (host.config() == null || !gathering.suits(plan, entries, open)) {
+    if (host.config() == null || !keys.isEmpty() || !gathering.suits(plan, entries, open)) {
       return null;
     }
     before(plan);
@@ -220,45 +225,6 @@ final class MariaRecorder implements Recorder {
         ? null
         : (DirectWrite.SelfRecording)
             caller -> gathering.run(plan, table.id(), entries, open, caller);
-  }
-
-  private void checkTriggers(TableName table) throws SQLException {
-    if (uncheckable.contains(table) || check.isCurrent(connection, table)) {
-
-      return;
-    }
-    SQLException cause = mend();
-    Config config = host.config();
-    if (check.isCurrent(connection, table) || config == null || config.table(table).isEmpty()) {
-      return;
-    }
-    // A user with rights on some columns only is shown only those, and has to rely on the triggers.
-    if (!Jdbc.strings(
-            connection,
-            "SELECT COLUMN_NAME FROM information_schema.COLUMN_PRIVILEGES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-            table.schema(),
-            table.name())
-        .isEmpty()) {
-      uncheckable.add(table);
-      return;
-    }
-    SQLException refusal =
-        Errors.refusal(
-            "Cannot record this write: "
-                + table
-                + " was changed outside the driver, and its triggers could not be renewed. Roll back and try again; if it fails again, connect once as its owner through Hindsight.");
-    refusal.initCause(cause);
-    throw refusal;
-  }
-
-  /** Has the jobs' connection renew the triggers, and returns what went wrong. */
-  private @Nullable SQLException mend() {
-    try {
-      host.followSchemaElsewhere();
-      return null;
-    } catch (SQLException e) {
-      return e;
-    }
   }
 
   /**
@@ -271,7 +237,7 @@ final class MariaRecorder implements Recorder {
     }
     end();
     check.forget();
-    return mend() == null;
+    return upkeep.mend() == null;
   }
 
   @Override

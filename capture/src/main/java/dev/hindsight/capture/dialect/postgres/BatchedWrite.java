@@ -81,9 +81,8 @@ final class BatchedWrite implements DirectWrite {
             + sql.sleep("'on'")
             + ", "
             + DirectSql.POSITION
-            + ", (SELECT 1 FROM "
-            + sql.name()
-            + " WHERE false)"
+            + ", "
+            + sql.lock()
             + (merging
                 ? ", current_setting('enable_seqscan')::boolean, CASE WHEN "
                     + sql.surprise()

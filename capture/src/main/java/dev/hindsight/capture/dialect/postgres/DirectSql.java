@@ -155,6 +155,11 @@ record DirectSql(Plan plan, SimpleWrite write, Target target, List<String> saved
     return plan.sql().text(write.table().from(), write.table().to());
   }
 
+  /** An expression that keeps the table from being altered until the transaction ends. */
+  String lock() {
+    return "(SELECT 1 FROM " + name() + " WHERE false)";
+  }
+
   /** NULL if the name still means the table as it was described, and else its new description. */
   String surprise() {
     return "cdc.hindsight_surprise("

@@ -1,58 +1,133 @@
 package dev.hindsight.capture.dialect.postgres;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.DirectWrite;
 import dev.hindsight.capture.dialect.Recorder;
 import dev.hindsight.capture.log.ChunkCodec;
 import dev.hindsight.capture.sql.Fragment;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A write of one row that commits by itself. The server puts the images in the outbox, so that it
- * takes one round trip, as it does without capture.
+ * A write of one row whose images the server puts in the outbox. If it commits by itself it so
+ * takes one round trip, as it does without capture; and its result is free for the generated keys.
  */
 final class LoneWrite implements DirectWrite.SelfRecording {
   /** What {@code cdc.hindsight_decline} raises, before the write has begun. */
   private static final String DECLINED = "HS001";
 
+  private static final String NO_SUCH_COLUMN = "42703";
+  private static final String NEXT_POSITION =
+      "(set_config('hindsight.told', '', true) || set_config('hindsight.seq', (('0' || "
+          + DirectSql.POSITION
+          + ")::bigint + 1)::text, true))::bigint";
+
   private final DirectSql sql;
+  private final List<String> keys;
+  private final boolean inTransaction;
   private final Targets targets;
   private final Recorder.Host host;
 
-  LoneWrite(DirectSql sql, Targets targets, Recorder.Host host) {
+  /** The keys are the columns to return, if any. */
+  LoneWrite(
+      DirectSql sql,
+      List<String> keys,
+      boolean inTransaction,
+      Targets targets,
+      Recorder.Host host) {
     this.sql = sql;
+    this.keys = keys;
+    this.inTransaction = inTransaction;
     this.targets = targets;
     this.host = host;
   }
 
-  /** The last stamp must follow the checks of foreign keys, which come at a statement's end. */
   @Override
   public long @Nullable [] run(Caller caller) throws SQLException {
-    byte[] preamble = ChunkCodec.preamble(host.label(sql.plan()), sql.target().source());
-    Fragment insert =
-        Fragment.of("WITH hindsight (old_row, new_row) AS (")
-            .add(sql.statement(caller, 0))
-            .add(
-                ") INSERT INTO cdc.hindsight_inbox (seq, kind, bytes, image, note, after_image) SELECT 0, "
-                    + PostgresLog.LONE_CHANGE
-                    + ", coalesce(octet_length(old_row), 0)::bigint + coalesce(octet_length(new_row), 0), ")
-            .value(preamble)
-            .add(
-                ", old_row, textsend(new_row) FROM hindsight WHERE (SELECT "
-                    + sql.sleep("cdc.hindsight_decline()")
-                    + ") IS NOT NULL")
-            .add(sql.target().description().checked() ? "; " + PostgresLog.STAMP_IF_WRITTEN : "");
-    try (PreparedStatement statement = caller.prepare(insert)) {
-      statement.execute();
-      caller.warn(statement.getWarnings());
-      return new long[] {statement.getLargeUpdateCount()};
+    try {
+      if (!inTransaction || isAsDescribed(caller)) {
+        return new long[] {write(caller)};
+      }
     } catch (SQLException e) {
-      if (!DECLINED.equals(e.getSQLState())) {
+      boolean changed =
+          DECLINED.equals(e.getSQLState())
+              || (!keys.isEmpty() && NO_SUCH_COLUMN.equals(e.getSQLState()));
+      if (!changed || inTransaction) {
         throw e;
       }
-      targets.forget();
-      return null;
     }
+    targets.forget();
+    return null;
+  }
+
+  /** Declining would lose the transaction, so the table is locked and looked at first. */
+  private boolean isAsDescribed(Caller caller) throws SQLException {
+    try (PreparedStatement statement =
+            caller.prepare(Fragment.of("SELECT " + sql.surprise() + " IS NULL, " + sql.lock()));
+        ResultSet row = statement.executeQuery()) {
+      return row.next() && row.getBoolean(1);
+    }
+  }
+
+  private long write(Caller caller) throws SQLException {
+    PreparedStatement statement = caller.prepare(text(caller));
+    boolean handedOver = false;
+    try {
+      statement.setFetchSize(0);
+      boolean hasKeys = statement.execute();
+      caller.warn(statement.getWarnings());
+      if (!hasKeys) {
+        return statement.getLargeUpdateCount();
+      }
+      ResultSet generated = statement.getResultSet();
+      long count = generated.isBeforeFirst() ? 1 : 0;
+      caller.keys(generated);
+      handedOver = true;
+      return count;
+    } finally {
+      if (!handedOver) {
+        statement.close();
+      }
+    }
+  }
+
+  /**
+   * The triggers are put to sleep before the write's first row is asked for. The last stamp must
+   * follow the checks of foreign keys, which come at a statement's end.
+   */
+  private Fragment text(Caller caller) throws SQLException {
+    String asleep =
+        " FROM hindsight WHERE (SELECT " + sql.sleep("cdc.hindsight_decline()") + ") IS NOT NULL";
+    Fragment put =
+        Fragment.of(
+                "INSERT INTO cdc.hindsight_inbox (seq, kind, bytes, image, note, after_image) SELECT "
+                    + (inTransaction ? NEXT_POSITION : "0")
+                    + ", "
+                    + PostgresLog.LONE_CHANGE
+                    + ", coalesce(octet_length(hindsight_old), 0)::bigint + coalesce(octet_length(hindsight_new), 0), ")
+            .value(ChunkCodec.preamble(host.label(sql.plan()), sql.target().source()))
+            .add(", hindsight_old, textsend(hindsight_new)");
+    Fragment text =
+        Fragment.of("WITH hindsight (hindsight_old, hindsight_new) AS (")
+            .add(sql.statement(caller, 0));
+    if (keys.isEmpty()) {
+      text.add(") ").add(put).add(asleep);
+    } else {
+      text.add(", " + sql.plan().sql().text(sql.write().alias()) + ".*), hindsight_put AS (")
+          .add(put)
+          .add(
+              " FROM hindsight) SELECT "
+                  + keys.stream().map(Dialect::doubleQuoted).collect(joining(", "))
+                  + asleep);
+    }
+    return text.add(
+        inTransaction
+            ? "; SELECT " + DirectSql.WAKE + " IS NULL"
+            : sql.target().description().checked() ? "; " + PostgresLog.STAMP_IF_WRITTEN : "");
   }
 }

@@ -21,6 +21,7 @@ import dev.hindsight.capture.sql.Syntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -248,7 +249,8 @@ final class PostgresRecorder implements Recorder {
   }
 
   @Override
-  public @Nullable DirectWrite direct(Plan plan, int entries) throws SQLException {
+  public @Nullable DirectWrite direct(Plan plan, int entries, List<String> keys)
+      throws SQLException {
     Config config = host.config();
     SimpleWrite write =
         plan.callsRoutines() || config == null || config.tablesAmong(plan.names()).isEmpty()
@@ -259,22 +261,41 @@ final class PostgresRecorder implements Recorder {
     }
     DirectSql.Target target =
         targets.of(plan.sql().text(write.table().from(), write.table().to()), config);
-    return target == null ? null : choose(new DirectSql(plan, write, target), entries);
+    if (target == null) {
+      return null;
+    }
+    DirectSql sql = new DirectSql(plan, write, target);
+    return entries == 1 ? single(sql, keys) : keys.isEmpty() ? batch(sql, entries) : null;
   }
 
-  private @Nullable DirectWrite choose(DirectSql sql, int entries) throws SQLException {
+  private @Nullable DirectWrite single(DirectSql sql, List<String> keys) throws SQLException {
     Description table = sql.target().description();
-    if (entries == 1) {
-      // A second stamp shares the write's transaction only in the extended protocol.
-      return !inTransaction()
-              && sql.isOfOneRow()
-              && !table.nested()
-              && (!table.checked()
-                  || (!table.deferrable()
-                      && !Reflection.get(vendor, "getPreferQueryMode").toString().equals("SIMPLE")))
-          ? new LoneWrite(sql, targets, host)
+    boolean open = inTransaction();
+    // A second stamp shares the write's own transaction only in the extended protocol.
+    boolean lone =
+        sql.isOfOneRow()
+            && !table.nested()
+            && (open
+                || !table.checked()
+                || (!table.deferrable()
+                    && !Reflection.get(vendor, "getPreferQueryMode").toString().equals("SIMPLE")));
+    if (keys.isEmpty()) {
+      return lone && !open
+          ? new LoneWrite(sql, keys, false, targets, host)
           : new StreamedWrite(sql.savingLess(), targets, this, host);
     }
+    List<String> columns = table.shape().names();
+    // The JDBC driver may or may not quote the names that it is given.
+    boolean plain =
+        columns.containsAll(keys)
+            && keys.stream().allMatch(key -> key.equals(key.toLowerCase(Locale.ROOT)));
+    return lone && (plain || keys.equals(List.of("*")))
+        ? new LoneWrite(sql, plain ? keys : columns, open, targets, host)
+        : null;
+  }
+
+  private @Nullable DirectWrite batch(DirectSql sql, int entries) throws SQLException {
+    Description table = sql.target().description();
     // With these two options the JDBC driver has counts, or savepoints, of its own for a batch.
     boolean plainBatches =
         Reflection.get(vendor, "getAutosave").toString().equals("NEVER")

@@ -4,6 +4,8 @@
 --   hindsight.seq       the last outbox position that was given out
 --   hindsight.told      the label that the outbox has last been given
 --   hindsight.tOID_ID   what is known of a table in this transaction
+-- and in one that lasts for the session:
+--   hindsight.sOID_ID   a table's shape, after the state of the catalog that it was made from
 
 CREATE SCHEMA IF NOT EXISTS cdc;
 
@@ -138,7 +140,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION cdc.hindsight_decline() RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-  RAISE 'The table has changed; the driver runs this statement again' USING ERRCODE = 'HS001';
+  RAISE 'Cannot record this write: its table was changed just now. Roll back and try again.' USING ERRCODE = 'HS001';
 END $$;
 
 -- What the driver must know to read a table's images itself.
@@ -169,6 +171,27 @@ BEGIN
     FROM pg_class c WHERE c.oid = rel);
 END $$;
 
+-- As cdc.hindsight_shape, which takes longer than a write. Whatever changes a shape leaves a new
+-- version of one of these catalog rows, and below REPEATABLE READ the latest are the ones seen.
+CREATE OR REPLACE FUNCTION cdc_private.shape(rel regclass, table_id int, hidden text[]) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+  kept_name text := 'hindsight.s' || rel::oid || '_' || table_id;
+  kept text := current_setting(kept_name, true);
+  state text;
+BEGIN
+  IF current_setting('transaction_isolation') <> 'read committed' THEN
+    RETURN cdc.hindsight_shape(rel, hidden);
+  END IF;
+  SELECT concat(string_agg(a.xmin::text || a.ctid::text, ''), hidden,
+      (SELECT i.indexrelid FROM pg_index i WHERE i.indrelid = rel AND i.indisprimary), ';')
+    INTO state FROM pg_attribute a WHERE a.attrelid = rel AND a.attnum > 0;
+  IF starts_with(kept, state) IS NOT TRUE THEN
+    kept := set_config(kept_name, state || cdc.hindsight_shape(rel, hidden), false);
+  END IF;
+  RETURN substr(kept, length(state) + 1);
+END $$;
+
 -- What this transaction knows of a table: the position of its shape in the outbox, which the first
 -- call puts there; whether the table has triggers of its own; and, where a row's own text will not
 -- do, the columns to select.
@@ -181,7 +204,7 @@ DECLARE
   generation text := pg_stat_get_xact_tuples_inserted(1249) + pg_stat_get_xact_tuples_updated(1249);
   root regclass := leaf;
   parent regclass;
-  shape json;
+  shape text;
   slot bigint;
   projection text;
 BEGIN
@@ -194,12 +217,12 @@ BEGIN
     EXIT WHEN NOT FOUND;
     root := parent;
   END LOOP;
-  shape := cdc.hindsight_shape(root, hidden);
+  shape := cdc_private.shape(root, table_id, hidden);
   IF root <> leaf OR cardinality(hidden) > 0 THEN
     SELECT CASE WHEN bool_or((c ->> 'hidden')::boolean)
         OR array_agg(c ->> 'name' ORDER BY place) <> array(SELECT name FROM cdc.hindsight_columns(leaf))
       THEN string_agg(CASE WHEN (c ->> 'hidden')::boolean THEN 'NULL' ELSE format('($1).%I', c ->> 'name') END, ',' ORDER BY place) END
-    INTO projection FROM json_array_elements(shape -> 'columns') WITH ORDINALITY e (c, place);
+    INTO projection FROM json_array_elements(shape::json -> 'columns') WITH ORDINALITY e (c, place);
   END IF;
   slot := cdc_private.advance(1);
   INSERT INTO cdc.hindsight_outbox (seq, kind, table_id, note) VALUES (slot, 1, table_id, shape);
