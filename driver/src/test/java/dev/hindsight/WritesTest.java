@@ -2,6 +2,7 @@ package dev.hindsight;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hindsight.testing.Await;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Replay;
@@ -178,6 +179,43 @@ class WritesTest extends Contract {
       }
     }
     return commits;
+  }
+
+  /** H2 keeps an undo entry for the row that it found gone, which looks like that of an insert. */
+  @Test
+  void aWriteThatWaitedForADeletedRowLeavesItsSuccessorAlone() throws Exception {
+    only(Vendor.H2);
+    items();
+    Replay replay = new Replay(app, "item");
+    Client deleter = database.captured().manual().run("DELETE FROM item WHERE id = 1");
+    Client holder = database.captured().manual().run("UPDATE item SET qty = 31 WHERE id = 3");
+    Client waiter = database.captured().manual();
+    String holding = holder.row("SELECT SESSION_ID()");
+    String blockers =
+        "SELECT BLOCKER_ID FROM INFORMATION_SCHEMA.SESSIONS WHERE BLOCKER_ID IS NOT NULL";
+    ExecutorService thread = Executors.newSingleThreadExecutor();
+    Future<Integer> updated = thread.submit(() -> waiter.update("UPDATE item SET qty = 0"));
+    thread.shutdown();
+
+    Await.until("it waits for the first row", () -> !app.rows(blockers).isEmpty());
+    deleter.commit();
+    Await.until("it waits for the last row", () -> app.rows(blockers).contains(holding));
+    app.run("INSERT INTO item VALUES (1, 'again', 1)");
+    holder.commit();
+    assertThat(updated.get()).isEqualTo(2);
+    waiter.commit();
+
+    assertThat(app.changes("item"))
+        .containsExactly(
+            "1 1 a 10",
+            "2 1 again 1",
+            "3 3 c 30",
+            "4 3 c 31",
+            "3 2 b 20",
+            "4 2 b 0",
+            "3 3 c 31",
+            "4 3 c 0");
+    replay.check(app);
   }
 
   @Test

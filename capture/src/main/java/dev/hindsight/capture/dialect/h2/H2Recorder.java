@@ -241,8 +241,10 @@ final class H2Recorder implements Recorder {
     }
     if (now != null && UndoLog.end(now) > start && refresh()) {
       host.buffer().label(host.label(plan));
-      new UndoLog(now, this::source, host.buffer())
-          .record(start, plan.sql().is(plan.verb(), "UPDATE"));
+      session.guard(
+          () ->
+              new UndoLog(now, this::source, host.buffer())
+                  .record(start, plan.sql().is(plan.verb(), "UPDATE")));
     }
   }
 

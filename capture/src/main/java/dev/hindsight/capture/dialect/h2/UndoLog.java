@@ -14,7 +14,6 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,12 +31,19 @@ final class UndoLog {
    */
   private static final int WINDOW = 100_000;
 
+  /**
+   * An entry's place, which the value that it leaves repeats, is its transaction and its number.
+   */
+  private static final int NUMBER_BITS = 40;
+
   /** Finds the tracked table that a map belongs to. */
   interface Sources {
     @Nullable Source of(String map) throws SQLException;
   }
 
-  private record Key(String map, long row) {}
+  private record Table(int map, Map<?, ?> rows, Source source) {}
+
+  private record Key(int map, long row) {}
 
   private record Write(Source source, Key key, @Nullable Object before, @Nullable Object after) {}
 
@@ -97,35 +103,61 @@ final class UndoLog {
 
   private List<Write> read(long from, long to) throws SQLException {
     Object store = requireNonNull(part(transaction, "store"));
-    Iterator<?> newestFirst =
-        (Iterator<?>) Reflection.get(store, "getChanges", transaction, to, from);
-    Map<String, Object> maps = new HashMap<>();
+    int id = (Integer) Reflection.get(transaction, "getId");
+    Map<?, ?> entries = (Map<?, ?>) ((Object[]) requireNonNull(part(store, "undoLogs")))[id];
+    Map<Integer, Optional<Table>> tables = new HashMap<>();
     Map<Key, Optional<Object>> later = new HashMap<>();
     List<Write> writes = new ArrayList<>();
-    while (newestFirst.hasNext()) {
-      Object entry = newestFirst.next();
-      String map = (String) requireNonNull(part(entry, "mapName"));
-      Source source = sources.of(map);
-      Key key = source == null ? null : new Key(map, (Long) requireNonNull(part(entry, "key")));
-      if (source == null || key == null || isFinished(key)) {
+    for (long number = to - 1; number >= from; number--) {
+      long place = (long) id << NUMBER_BITS | number;
+      Object entry = entries.get(place);
+      Table table =
+          entry == null
+              ? null
+              : table(store, (Integer) requireNonNull(part(entry, "mapId")), tables);
+      if (entry == null || table == null) {
         continue;
       }
-      if (!maps.containsKey(map)) {
-        maps.put(map, Reflection.get(transaction, "openMap", map));
+      Key key = new Key(table.map(), (Long) requireNonNull(part(entry, "key")));
+      if (isFinished(key)) {
+        continue;
       }
-      Object before = part(entry, "value");
-      Optional<Object> next = later.put(key, Optional.ofNullable(before));
-      Object after =
-          next != null
-              ? next.orElse(null)
-              : Reflection.call(requireNonNull(maps.get(map)), "getImmediate", key.row());
+      Object old = part(entry, "oldValue");
+      Optional<Object> next = later.put(key, Optional.ofNullable(old));
+      Object left = next != null ? next.orElse(null) : table.rows().get(key.row());
+      if (old == null
+          && (left == null
+              || (Long) Reflection.get(left, "getOperationId") >>> NUMBER_BITS != id)) {
+        // H2 makes an entry also when a row that it was to lock has gone. A rollback would apply
+        // it,
+        // and so delete, unrecorded, the row that another transaction has since put in its place.
+        entries.remove(place);
+        continue;
+      }
+      Object before = old == null ? null : Reflection.call(old, "getCurrentValue");
+      Object after = left == null ? null : Reflection.call(left, "getCurrentValue");
       // Taking a row's lock makes an entry too.
       if (before != after) {
-        writes.add(new Write(source, key, before, after));
+        writes.add(new Write(table.source(), key, before, after));
       }
     }
     Collections.reverse(writes);
     return writes;
+  }
+
+  private @Nullable Table table(Object store, int map, Map<Integer, Optional<Table>> known)
+      throws SQLException {
+    Optional<Table> table = known.get(map);
+    if (table == null) {
+      Map<?, ?> rows = (Map<?, ?>) Reflection.call(store, "openMap", map);
+      Source source = rows == null ? null : sources.of((String) Reflection.get(rows, "getName"));
+      table =
+          rows == null || source == null
+              ? Optional.empty()
+              : Optional.of(new Table(map, rows, source));
+      known.put(map, table);
+    }
+    return table.orElse(null);
   }
 
   private static @Nullable Object part(Object whole, String name) throws SQLException {
@@ -142,8 +174,7 @@ final class UndoLog {
       Write old = first == null ? null : paired.get(first);
       if (first != null
           && old != null
-          && (old.key().equals(write.key())
-              || (update && old.key().map().equals(write.key().map())))) {
+          && (old.key().equals(write.key()) || (update && old.key().map() == write.key().map()))) {
         paired.set(first, new Write(write.source(), write.key(), old.before(), write.after()));
         continue;
       }
