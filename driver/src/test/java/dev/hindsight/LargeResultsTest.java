@@ -93,6 +93,12 @@ class LargeResultsTest extends Contract {
     app.run("UPDATE mix SET d = NULL WHERE id > 690").commit();
     assertScansAgree("*", "c.*", "t, id, c.s, id", "id, due");
     if (on(Vendor.POSTGRESQL, Vendor.MARIADB)) {
+      String ids = "SELECT id FROM cdc.mix_CT";
+      Client binary =
+          database.captured(on(Vendor.MARIADB) ? "useServerPrepStmts=true" : "prepareThreshold=-1");
+      assertThat(binary.rows(ids)).isEqualTo(app.rows(ids));
+    }
+    if (on(Vendor.POSTGRESQL, Vendor.MARIADB)) {
       app.run(
               on(Vendor.MARIADB)
                   ? "ALTER TABLE mix MODIFY due DATETIME, MODIFY d DECIMAL(9,3)"

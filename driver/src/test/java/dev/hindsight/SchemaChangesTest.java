@@ -349,14 +349,21 @@ class SchemaChangesTest extends Contract {
   void aTableThatHasStoodForAWhileIsReplacedOutsideTheDriver() throws SQLException {
     only(Vendor.MARIADB);
     items();
-    app.run("DO SLEEP(2.1)", "DELETE FROM item WHERE id = 1", "DELETE FROM item WHERE id = 2");
+    app.run("CREATE TABLE next LIKE item", "CREATE TABLE tag (id INT PRIMARY KEY, name VARCHAR(2))")
+        .track("tag");
+    app.run(
+        "DO SLEEP(2.1)",
+        "DELETE FROM item WHERE id = 1",
+        "DELETE FROM item WHERE id = 2",
+        "INSERT INTO tag VALUES (1, 'a')");
     database
         .bare()
         .run(
-            "CREATE TABLE next LIKE item",
             "RENAME TABLE item TO old, next TO item",
-            "DROP TABLE old");
-    app.run("INSERT INTO item VALUES (4, 'd', 40)");
+            "DROP TABLE old",
+            "ALTER TABLE tag MODIFY name VARCHAR(9)");
+    app.run("INSERT INTO tag VALUES (2, 'longer')", "INSERT INTO item VALUES (4, 'd', 40)");
+    assertThat(app.changes("tag")).containsExactly("2 1 a", "2 2 longer");
     assertThat(app.changes("item")).containsExactly("1 1 a 10", "1 2 b 20", "2 4 d 40");
   }
 }

@@ -1,6 +1,5 @@
 package dev.hindsight.capture;
 
-import dev.hindsight.capture.catalog.Config;
 import dev.hindsight.capture.dialect.Dialect;
 import dev.hindsight.capture.dialect.Dialects;
 import dev.hindsight.capture.dialect.Recorder;
@@ -8,7 +7,6 @@ import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Call;
 import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
-import dev.hindsight.capture.log.Label;
 import dev.hindsight.capture.log.TransactionBuffer;
 import dev.hindsight.capture.sql.Fragment;
 import dev.hindsight.capture.sql.Kind;
@@ -45,7 +43,8 @@ public final class Session {
     this.labels = new Labels(options.application());
     Connection own = engine.dialect().forOwnStatements(connection);
     TransactionBuffer buffer = new TransactionBuffer(own, engine.dialect().log());
-    this.recorder = engine.dialect().recorder(own, new Host(buffer, connector));
+    this.recorder =
+        engine.dialect().recorder(own, new RecorderHost(this, labels, buffer, connector));
     this.transactions = new Transactions(own, engine, recorder, buffer, labels);
     this.writes =
         new Writes(
@@ -112,6 +111,14 @@ public final class Session {
 
   public Reading reading() {
     return reading;
+  }
+
+  Transactions transactions() {
+    return transactions;
+  }
+
+  Management management() {
+    return management;
   }
 
   /** The random id by which {@code cdc.transactions} knows this connection. */
@@ -399,67 +406,6 @@ public final class Session {
       work.run();
     } finally {
       lock.unlock();
-    }
-  }
-
-  private final class Host implements Recorder.Host {
-    private final TransactionBuffer buffer;
-
-    private final Connector connector;
-
-    Host(TransactionBuffer buffer, Connector connector) {
-      this.buffer = buffer;
-      this.connector = connector;
-    }
-
-    @Override
-    public @Nullable Connection connect() throws SQLException {
-      return connector.isPooled() ? null : connector.open();
-    }
-
-    @Override
-    public @Nullable Config config() {
-      return transactions.config();
-    }
-
-    @Override
-    public @Nullable Config reloadConfig() throws SQLException {
-      return transactions.reloadConfig();
-    }
-
-    @Override
-    public Label label(@Nullable Plan statement) {
-      return labels.of(statement);
-    }
-
-    @Override
-    public boolean hasContext() {
-      return labels.hasContext();
-    }
-
-    @Override
-    public TransactionBuffer buffer() {
-      return buffer;
-    }
-
-    @Override
-    public void followSchema() throws SQLException {
-      management.follow(null);
-    }
-
-    @Override
-    public void followSchemaElsewhere() throws SQLException {
-      // A database without a second connection has no outside to be changed from.
-      if (!engine.hasJobConnection()) {
-        return;
-      }
-      engine.await(
-          (jobs, rights) -> {
-            if (rights == JobConnection.Rights.OWNER) {
-              engine.followSchema(jobs);
-            }
-          },
-          Wait.standard());
     }
   }
 }

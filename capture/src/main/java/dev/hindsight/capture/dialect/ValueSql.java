@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -131,7 +132,11 @@ public interface ValueSql {
   }
 
   /** An expression for a Long, String, Instant, byte array or null. */
-  Fragment constant(Basic type, @Nullable Object value);
+  default Fragment constant(Basic type, @Nullable Object value) {
+    return Fragment.of("CAST(")
+        .value(value instanceof Instant ? value.toString() : value)
+        .add(" AS " + type(type) + ")");
+  }
 
   /** Expressions over {@code {0}} and {@code {1}}. */
   enum Formula {

@@ -94,9 +94,16 @@ final class BlockWriter {
   private void store() throws SQLException {
     Closed waiting = closed;
     closed = null;
-    if (waiting != null) {
+    if (waiting == null) {
+      return;
+    }
+    try {
       tables.writeBlock(
           connection, waiting.block().end().block(), waiting.encoded().join(), waiting.lastLsn());
+    } catch (RuntimeException e) {
+      // Unchecked, it would pass for an unreadable outbox row, and the round would go on without
+      // the block.
+      throw new SQLException("Cannot store a block of the log: " + e, e);
     }
   }
 }

@@ -134,8 +134,10 @@ public final class CdcStatement implements Pages {
     Fragment of(List<Image> rows) throws SQLException;
   }
 
-  /** Pages start small, since many scans are given up after a few rows. */
-  /** Once the host has described the result, rows that would only be passed through stay here. */
+  /**
+   * Pages start small, since many scans are given up after a few rows. Once the host has described
+   * the result, rows that would only be passed through stay here.
+   */
   private Outcome page(Feed feed, PageQuery query, int @Nullable [] passed, long limit)
       throws SQLException {
     int maxRows = viewer.values().maxRows(feed.columns().size());

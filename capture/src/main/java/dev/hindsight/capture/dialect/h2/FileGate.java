@@ -69,8 +69,11 @@ final class FileGate extends ReentrantLock {
       // Either this sees the lock taken, or its taker sees this writer.
       if (lock.isLocked()) {
         lock.lock();
-        writers.put(me, System.nanoTime());
-        lock.unlock();
+        try {
+          writers.put(me, System.nanoTime());
+        } finally {
+          lock.unlock();
+        }
       }
       work.run();
     } finally {

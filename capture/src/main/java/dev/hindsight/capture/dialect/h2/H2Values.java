@@ -22,7 +22,6 @@ import java.lang.reflect.Array;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -238,13 +237,6 @@ final class H2Values implements ValueSql {
   @Override
   public int maxRows(int columns) {
     return 65_536;
-  }
-
-  @Override
-  public Fragment constant(Basic type, @Nullable Object value) {
-    return Fragment.of("CAST(")
-        .value(value instanceof Instant ? value.toString() : value)
-        .add(" AS " + type(type) + ")");
   }
 
   @Override

@@ -76,7 +76,7 @@ final class MariaLog implements LogSql {
             + " kind INT NOT NULL DEFAULT "
             + TriggerRows.LABEL
             // An image past the packet limit becomes NULL.
-            + ", table_id INT, ref BIGINT, note MEDIUMTEXT, image LONGBLOB NOT NULL DEFAULT '', after_image LONGBLOB NOT NULL DEFAULT '',"
+            + ", table_id INT, ref BIGINT, note MEDIUMTEXT, image LONGBLOB NOT NULL DEFAULT X'', after_image LONGBLOB NOT NULL DEFAULT X'',"
             + " bytes BIGINT NOT NULL DEFAULT (LENGTH(image) + LENGTH(after_image)), PRIMARY KEY (txn, seq, part)"
             + OPTIONS
             + " STATS_PERSISTENT = 0",

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes the triggers. They do nothing unless the connection has set {@code @hindsight}, which is
- * its label, or empty if each table and kind of write has a label of its own. MariaDB resolves
+ * its label, or a dash if each table and kind of write has a label of its own. MariaDB resolves
  * every expression anew for each row, so they are kept short. Their other variables:
  *
  * <pre>
@@ -147,7 +147,7 @@ final class TriggerSql {
     String opening =
         HANDLERS
             + PROLOGUE.formatted(
-                "IF(@hindsight = '', " + labelVariable(source.table(), kind) + ", @hindsight)")
+                "IF(@hindsight = '-', " + labelVariable(source.table(), kind) + ", @hindsight)")
             + "IF @hindsight_seen <> "
             + source.table()
             + " THEN\n"
@@ -270,7 +270,7 @@ final class TriggerSql {
         + "IF "
         + condition
         + " THEN\n"
-        + PROLOGUE.formatted("NULLIF(@hindsight, '')")
+        + PROLOGUE.formatted("NULLIF(@hindsight, '-')")
         + statements
         + "END IF;\nEND; END IF";
   }

@@ -68,7 +68,7 @@ final class TriggerVariables {
    */
   void label(String variable, Label newLabel) throws SQLException {
     if (!newLabel.equals(labels.get(variable)) || !isNeutral() || counting != exposed) {
-      set(Fragment.of("@hindsight = '', " + variable + " = ").value(Json.write(newLabel)), false);
+      set(Fragment.of("@hindsight = '-', " + variable + " = ").value(Json.write(newLabel)), false);
       labels.put(variable, newLabel);
       label = null;
     }

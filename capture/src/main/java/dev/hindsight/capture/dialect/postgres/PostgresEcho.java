@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Recorded values are the text that the server sends, which is all that its JDBC driver keeps. */
 final class PostgresEcho implements Echo {
   private static final int DATE_AND_TIME = "2000-01-01 00:00:00".length();
+  private static final int TEXT_FORMAT = 0;
   private static final Set<String> UTC = Set.of("UTC", "Etc/UTC", "GMT");
 
   private final Object statement;
@@ -64,9 +65,16 @@ final class PostgresEcho implements Echo {
     }
     Class<?> type = Reflection.sibling(vendor, "org.postgresql.jdbc.PgResultSet");
     ResultSet rows = (ResultSet) sample.unwrap(type);
+    Object[] fields =
+        (Object[]) requireNonNull(Reflection.read(Reflection.field(type, "fields"), rows));
+    for (Object field : fields) {
+      if (!Reflection.get(field, "getFormat").equals(TEXT_FORMAT)) {
+        return null;
+      }
+    }
     return new PostgresEcho(
         rows.getStatement(),
-        requireNonNull(Reflection.read(Reflection.field(type, "fields"), rows)),
+        fields,
         Reflection.constructor(
             Reflection.sibling(vendor, "org.postgresql.core.Tuple"), byte[][].class),
         tests);

@@ -17,7 +17,6 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -158,13 +157,6 @@ final class PostgresValues implements ValueSql {
   @Override
   public @Nullable Echo echo(ResultSet sample, List<Column> columns) throws SQLException {
     return PostgresEcho.like(sample, columns);
-  }
-
-  @Override
-  public Fragment constant(Basic type, @Nullable Object value) {
-    return Fragment.of("CAST(")
-        .value(value instanceof Instant ? value.toString() : value)
-        .add(" AS " + type(type) + ")");
   }
 
   @Override

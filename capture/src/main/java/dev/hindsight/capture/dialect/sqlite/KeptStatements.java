@@ -24,7 +24,7 @@ final class KeptStatements implements InvocationHandler {
 
   private final Connection connection;
 
-  /** Those that nobody is using, oldest first. Closing the connection closes them. */
+  /** Those that nobody is using, oldest first. */
   private final Map<String, PreparedStatement> idle = new LinkedHashMap<>();
 
   private KeptStatements(Connection connection) {
@@ -33,6 +33,17 @@ final class KeptStatements implements InvocationHandler {
 
   static Connection of(Connection connection) {
     return proxy(Connection.class, new KeptStatements(connection));
+  }
+
+  /** Closes what a view has kept, since a pool may leave the connection open. */
+  static void release(Connection view) throws SQLException {
+    KeptStatements kept = (KeptStatements) Proxy.getInvocationHandler(view);
+    synchronized (kept) {
+      for (PreparedStatement statement : kept.idle.values()) {
+        statement.close();
+      }
+      kept.idle.clear();
+    }
   }
 
   private static <T> T proxy(Class<T> type, InvocationHandler handler) {
@@ -71,7 +82,7 @@ final class KeptStatements implements InvocationHandler {
         boolean runs =
             method.getName().startsWith("execute") || method.getName().equals("getResultSet");
         // Stays so if the call fails, after which the driver gives the statement up.
-        result = runs ? Boolean.TRUE : result;
+        result = runs ? (Object) true : result;
         Object returned = forward(statement, method, arguments);
         result = runs ? returned : result;
         return returned;

@@ -364,6 +364,8 @@ final class SqliteRecorder implements Recorder {
     try (Connection second = reader) {
       reader = null;
       triggers.drop();
+    } finally {
+      KeptStatements.release(connection);
     }
   }
 }
