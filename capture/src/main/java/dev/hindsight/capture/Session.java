@@ -11,8 +11,10 @@ import dev.hindsight.capture.log.TransactionBuffer;
 import dev.hindsight.capture.sql.Fragment;
 import dev.hindsight.capture.sql.Kind;
 import dev.hindsight.capture.sql.Plan;
+import dev.hindsight.capture.sql.Syntax;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -24,6 +26,14 @@ import org.slf4j.LoggerFactory;
  * one at a time.
  */
 public final class Session {
+  private static final int RECENT_PLANS = 32;
+  private static final int LONGEST_RECENT_TEXT = 2000;
+
+  /**
+   * The shared cache's bookkeeping is a noticeable part of a statement that only passes through.
+   */
+  private final @Nullable Plan[] recentPlans = new Plan[RECENT_PLANS];
+
   private final Connection connection;
   private final Engine engine;
   private final Labels labels;
@@ -141,7 +151,14 @@ public final class Session {
   }
 
   public Plan plan(String sql) throws SQLException {
-    return Plan.of(sql, recorder.syntax());
+    Set<Syntax> syntax = recorder.syntax();
+    int slot = sql.hashCode() & (RECENT_PLANS - 1);
+    Plan plan = recentPlans[slot];
+    if (plan == null || !plan.isOf(sql, syntax)) {
+      plan = Plan.of(sql, syntax);
+      recentPlans[slot] = sql.length() <= LONGEST_RECENT_TEXT ? plan : null;
+    }
+    return plan;
   }
 
   public Recorder.Scripts scripts() throws SQLException {

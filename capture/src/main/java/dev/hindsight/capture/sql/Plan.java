@@ -70,6 +70,10 @@ public final class Plan {
         plans.get(0).sql, plans.stream().flatMap(plan -> plan.statements().stream()).toList());
   }
 
+  public boolean isOf(String text, Set<Syntax> syntax) {
+    return sql.text().equals(text) && sql.syntax().equals(syntax);
+  }
+
   public Tokens sql() {
     return sql;
   }
