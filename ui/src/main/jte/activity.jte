@@ -17,7 +17,11 @@
   </div>
   @template.part.filter(viewer, page)
   <div id="results" data-latest="${page.latest().toString()}">
-    @template.part.chart(page.chart())
+    @if(page.chart() == null)
+      @template.part.pending("chart", "Counting", filter.link().with("cursor", viewer.optional("cursor")))
+    @else
+      @template.part.chart(page.chart())
+    @endif
     <div class="heading">
       <h2>Transactions</h2>
       @if(!page.transactions().items().isEmpty())

@@ -2,7 +2,7 @@
 @import dev.hindsight.export.Text
 @import dev.hindsight.ui.page.*
 @param Chart chart
-<section class="card chart" aria-label="Changes over time">
+<section id="chart" class="card chart" aria-label="Changes over time">
   <header>
     <h2>${Text.count(chart.total().total(), "change")}</h2>
     @template.part.counts(chart.total())

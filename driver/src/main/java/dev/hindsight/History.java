@@ -158,8 +158,15 @@ public interface History {
 
   Counts count(ChangeQuery query) throws SQLException;
 
-  /** How many changes match in each of a run of equal stretches of time. */
-  List<Counts> countByTime(ChangeQuery query, Instant start, Duration step, int steps)
+  /**
+   * How many changes match in each of a run of equal stretches of time. Narrowed by user or row, it
+   * reads all that match.
+   *
+   * @param timeout for the counting, once history is up to date
+   * @throws java.sql.SQLTimeoutException if it takes longer
+   */
+  List<Counts> countByTime(
+      ChangeQuery query, Instant start, Duration step, int steps, Duration timeout)
       throws SQLException;
 
   /**

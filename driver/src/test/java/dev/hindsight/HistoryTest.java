@@ -10,6 +10,7 @@ import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Vendor;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -101,8 +102,12 @@ class HistoryTest extends Contract {
     assertThat(changes(all.byDbUser("nobody"))).isEmpty();
     assertThat(history.count(all)).isEqualTo(new Counts(3, 2, 2));
     Duration step = Duration.between(first.time(), third.time());
-    assertThat(history.countByTime(all.byAppUser("ann"), first.time(), step, 3))
+    assertThat(history.countByTime(all.byAppUser("ann"), first.time(), step, 3, Duration.ofMinutes(1)))
         .containsExactly(new Counts(1, 1, 0), new Counts(2, 1, 1), new Counts(0, 0, 0));
+    assertThatThrownBy(
+            () -> history.countByTime(all.byAppUser("ann"), first.time(), step, 3, Duration.ZERO))
+        .isInstanceOf(SQLTimeoutException.class)
+        .hasMessageContaining("not counted within 0 ms");
 
     assertThat(all(cursor -> history.transactions(all.newestFirst(), cursor, 1)))
         .map(summary -> summary.commit().appUser() + summary.count())

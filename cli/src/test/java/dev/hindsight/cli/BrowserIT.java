@@ -134,6 +134,9 @@ class BrowserIT {
       shows("h1", "batch 39 of 40");
       String transaction = browser.getCurrentUrl();
 
+      browser.get(address + "undo?from=2000-01-01T00:00:00Z");
+      shows("#preview .facts", "Conflicts");
+
       browser.get(address + "undo?user=pricing-job");
       shows(".confirm", "In 2 rows");
       find("[name=skip]").click();

@@ -2,6 +2,8 @@ package dev.hindsight.store;
 
 import dev.hindsight.store.segment.Segment;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.function.BooleanSupplier;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +28,7 @@ public final class StoreView implements AutoCloseable {
   private @Nullable Refill refill;
   private boolean repaired;
   private volatile boolean closed;
+  private BooleanSupplier outOfTime = () -> false;
 
   /** Has the store refilled from the log, and gives a view that holds all that this one did. */
   public interface Refill {
@@ -49,6 +52,11 @@ public final class StoreView implements AutoCloseable {
   /** Lets a read that meets a damaged file go on from a refilled store, once. */
   public void mendBy(Refill newRefill) {
     refill = newRefill;
+  }
+
+  /** Once this is true, the next read of a page throws an {@link InterruptedIOException}. */
+  public void stopWhen(BooleanSupplier timeIsUp) {
+    outOfTime = timeIsUp;
   }
 
   /** The place in the log that the store had reached. */
@@ -132,6 +140,8 @@ public final class StoreView implements AutoCloseable {
   <T> T read(Segment segment, SegmentRead<T> read) throws IOException {
     if (closed) {
       throw new IOException("The query is closed");
+    } else if (outOfTime.getAsBoolean()) {
+      throw new InterruptedIOException("The query is out of time");
     }
     try {
       return read.run();

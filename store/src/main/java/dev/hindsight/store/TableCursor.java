@@ -7,6 +7,7 @@ import dev.hindsight.store.codec.ChangeReader;
 import dev.hindsight.store.segment.PageRun;
 import dev.hindsight.store.segment.Segment;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Collections;
@@ -248,7 +249,7 @@ public final class TableCursor implements Cursor<Change> {
 
   /** Starts again at the edge, in a refilled store; or throws, if that has been tried. */
   private void restartAfter(IOException damage) throws IOException {
-    if (!mayRepair) {
+    if (!mayRepair || damage instanceof InterruptedIOException) {
       throw damage;
     }
     mayRepair = false;

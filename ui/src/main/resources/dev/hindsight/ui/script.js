@@ -1,4 +1,4 @@
-// The server renders every page whole. This adds the viewer's time zone, live updates and keys.
+// The server renders every page. This adds its slow parts, the viewer's time zone, live updates and keys.
 'use strict';
 
 const POLL_MILLIS = 2000;
@@ -25,6 +25,22 @@ async function read(address) {
   return response.text();
 }
 
+// This page as it is now, with its slow parts. An error is a page too.
+async function wholePage() {
+  const address = new URL(location.href);
+  address.searchParams.set('wait', 'yes');
+  return new DOMParser().parseFromString(await (await fetch(address)).text(), 'text/html');
+}
+
+// Puts in the part that the page did not wait for, or the error that it ends in.
+async function complete() {
+  const pending = document.querySelector('.pending');
+  if (pending) {
+    const whole = await wholePage();
+    pending.replaceWith(whole.getElementById(pending.id) ?? whole.querySelector('main > *'));
+  }
+}
+
 // Replaces the results with the present ones, unless the viewer is busy with them.
 async function refresh() {
   const results = document.getElementById('results');
@@ -32,8 +48,7 @@ async function refresh() {
   if ((await read('latest')) === results.dataset.latest || busy()) {
     return;
   }
-  const html = new DOMParser().parseFromString(await read(location.href), 'text/html');
-  const fresh = html.getElementById('results');
+  const fresh = (await wholePage()).getElementById('results');
   if (!busy()) {
     for (const entry of fresh.querySelectorAll('[data-entry]')) {
       entry.classList.toggle('new', !document.getElementById(entry.id));
@@ -105,3 +120,6 @@ const followButton = document.getElementById('follow');
 if (followButton) {
   follow(followButton);
 }
+complete().catch(() => {
+  document.querySelector('.pending h3').textContent = 'No connection';
+});

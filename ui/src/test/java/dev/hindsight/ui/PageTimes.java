@@ -33,7 +33,7 @@ public final class PageTimes {
       }
       History history = Hindsight.history(connection);
       System.out.println(history.count(ChangeQuery.all()));
-      try (Visitor visitor = new Visitor(arguments[0], false)) {
+      try (Visitor visitor = new Visitor(arguments[0], true)) {
         System.out.println("Page: first, median and slowest of the next " + RUNS + ", in ms");
         for (var page : pages(history).entrySet()) {
           double[] millis = new double[1 + RUNS];
@@ -78,7 +78,9 @@ public final class PageTimes {
     Map<String, String> pages = new LinkedHashMap<>();
     pages.put("Activity", "");
     pages.put("Activity of one table", "?table=counters");
-    pages.put("Activity of one user of 20", "?user=user7");
+    pages.put("Activity of a user with a twentieth", "?user=user7");
+    pages.put("Activity of a user with half of all", "?user=job");
+    pages.put("  with its chart", "?user=job&wait=yes");
     pages.put("Activity of a user with one transaction", "?user=import");
     pages.put("Activity, deletes only", "?op=delete");
     pages.put("Activity up to the middle", "?to=" + middle);
@@ -89,12 +91,15 @@ public final class PageTimes {
     pages.put("A table now", "table?table=orders");
     pages.put("A table as of the middle", "table?table=orders&at=" + middle);
     pages.put("Differences since the middle", "compare?table=orders&from=" + middle);
+    pages.put("Undo of the last transaction", "undo?lsn=" + last);
+    pages.put("Undo of one in the middle", "undo?lsn=" + history.lsnAt(middle));
+    pages.put("Undo of a user with half of all", "undo?user=job");
     pages.put("Tables", "tables");
     pages.put("Health", "health");
     return pages;
   }
 
-  /** One import, and then small transactions of 20 users. An update is two change rows. */
+  /** One import, and then small transactions of a job and ten users. An update is two change rows. */
   private static void write(Connection connection, long changeRows) throws SQLException {
     try (Statement sql = connection.createStatement()) {
       sql.execute("CREATE TABLE digits (d INT)");
@@ -115,7 +120,8 @@ public final class PageTimes {
       }
       for (long i = 0; ORDERS + i * 2 * UPDATES_PER_TRANSACTION < changeRows; i++) {
         long first = i * UPDATES_PER_TRANSACTION % ORDERS;
-        try (Hindsight.Scope scope = Hindsight.context("user" + i % 20, "ticket " + i)) {
+        String user = i % 2 == 0 ? "job" : "user" + i % 20;
+        try (Hindsight.Scope scope = Hindsight.context(user, "ticket " + i)) {
           sql.execute(
               "UPDATE orders SET total = total + 1 WHERE id >= "
                   + first

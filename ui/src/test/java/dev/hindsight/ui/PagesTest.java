@@ -65,7 +65,7 @@ class PagesTest extends Contract {
     as("bob", null, "UPDATE sale SET memo = ''");
     visitor = new Visitor(database.url(), false);
 
-    Document activity = visitor.page("");
+    Document activity = visitor.page("?wait=yes");
     assertThat(activity.select(".transaction .user").eachText()).containsExactly("bob", "ann");
     assertThat(activity.select(".chart header").text())
         .contains("3 changes", "1 insert", "2 updates");
@@ -210,6 +210,24 @@ class PagesTest extends Contract {
     assertThat(app.rows("SELECT qty FROM item ORDER BY id")).containsExactly("10", "5", "0");
     assertThat(visitor.page("").expectFirst(".who").text())
         .isEqualTo("zoe Undo in the history browser: bad job");
+  }
+
+  @Test
+  void thePreviewOfALargeUndoFollowsItsPage() throws Exception {
+    items();
+    as(
+        "job",
+        null,
+        IntStream.rangeClosed(4, 603)
+            .mapToObj(id -> "(" + id + ", 'n" + id + "', 0)")
+            .collect(joining(", ", "INSERT INTO item VALUES ", "")));
+    visitor = new Visitor(database.url(), true);
+
+    Document first = visitor.page("undo?user=job");
+
+    assertThat(first.select("form.confirm")).isEmpty();
+    assertThat(visitor.follow(first, "#preview.pending a").select("#preview .facts").text())
+        .contains("By job", "Rows 600", "Conflicts 0");
   }
 
   @Test

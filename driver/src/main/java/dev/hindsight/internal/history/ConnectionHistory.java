@@ -115,7 +115,7 @@ public final class ConnectionHistory implements History {
   }
 
   @Override
-  public List<Counts> countByTime(ChangeQuery query, Instant start, Duration step, int steps)
+  public List<Counts> countByTime(ChangeQuery query, Instant start, Duration step, int steps, Duration timeout)
       throws SQLException {
     long stepMicros = TimeUnit.MICROSECONDS.convert(step);
     if (stepMicros < 1 || steps < 0) {
@@ -126,7 +126,7 @@ public final class ConnectionHistory implements History {
     return read(
         view ->
             new ChangeLists(view, query)
-                .scan().countByTime(startMicros, stepMicros, steps).stream()
+                .scan().countByTime(startMicros, stepMicros, steps, timeout).stream()
                     .map(ChangeLists::counts)
                     .toList());
   }

@@ -15,6 +15,10 @@ import dev.hindsight.store.Image;
 import dev.hindsight.store.TableScan;
 import dev.hindsight.store.TransactionRow;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.sql.SQLTimeoutException;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -223,17 +227,29 @@ public final class ChangeScan {
     return open(Direction.OLDEST_FIRST).countThrough(Long.MAX_VALUE);
   }
 
-  /** The counts for consecutive spans of time, oldest first. Times are microseconds since 1970. */
-  public List<ChangeCounts> countByTime(long fromMicros, long bucketMicros, int buckets)
+  /**
+   * The counts for consecutive spans of time, oldest first. Times are microseconds since 1970.
+   *
+   * @throws SQLTimeoutException if counting takes longer than the timeout
+   */
+  public List<ChangeCounts> countByTime(
+      long fromMicros, long bucketMicros, int buckets, Duration timeout)
       throws SQLException, IOException {
-    HistoryCursor cursor =
-        between(viewer.firstLsnAt(fromMicros), Long.MAX_VALUE).open(Direction.OLDEST_FIRST);
-    List<ChangeCounts> counts = new ArrayList<>();
-    for (int bucket = 1; bucket <= buckets; bucket++) {
-      viewer.deadline().checkOwnTimeout();
-      counts.add(cursor.countThrough(viewer.lastLsnAt(fromMicros + bucket * bucketMicros - 1)));
+    ChangeScan span = between(viewer.firstLsnAt(fromMicros), Long.MAX_VALUE);
+    long started = System.nanoTime();
+    long nanos = TimeUnit.NANOSECONDS.convert(timeout);
+    viewer.history().view().stopWhen(() -> System.nanoTime() - started >= nanos);
+    try {
+      HistoryCursor cursor = span.open(Direction.OLDEST_FIRST);
+      List<ChangeCounts> counts = new ArrayList<>();
+      for (int bucket = 1; bucket <= buckets; bucket++) {
+        counts.add(cursor.countThrough(viewer.lastLsnAt(fromMicros + bucket * bucketMicros - 1)));
+      }
+      return counts;
+    } catch (InterruptedIOException e) {
+      throw new SQLTimeoutException(
+          "The changes were not counted within " + timeout.toMillis() + " ms", "57014", e);
     }
-    return counts;
   }
 
   private Map<Integer, ChangeTable> tablesById() {

@@ -62,25 +62,7 @@ class SpringBootIT {
     }
   }
 
-  @Test
-  void boot4ByUrlOnMySql() throws Exception {
-    assumeTrue(Vendor.MARIADB.isMySql(), "the example has no driver for MariaDB");
-    try (TestDatabase database = Vendor.MARIADB.create()) {
-      Files.writeString(
-          folder.resolve("V1__contacts.sql"),
-          "CREATE TABLE contact (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(255), address VARCHAR(255))");
-      assertCaptured(
-          database,
-          Jvm.run(
-              Jvm.JAVA,
-              folder,
-              "-jar",
-              jar(BOOT_4, "with-driver"),
-              // The program's JVM lacks the module for elliptic curves, and so for TLS.
-              URL + swapped(database) + "&sslMode=DISABLED&allowPublicKeyRetrieval=true",
-              "--spring.flyway.locations=filesystem:" + folder));
-    }
-  }
+
 
   @Test
   void boot3ByUrlInMemory() throws Exception {

@@ -30,7 +30,7 @@ class SpringBootWebIT {
   private int port;
 
   @ParameterizedTest
-  @CsvSource({"examples/spring-boot, POSTGRESQL", "integration/spring-boot-3, H2"})
+  @CsvSource({"examples/spring-boot, POSTGRESQL", "examples/spring-boot, MARIADB", "examples/spring-boot, SQLITE", "integration/spring-boot-3, H2"})
   void theUserLabelsChangesAndCaptureIsWatched(String module, Vendor vendor) throws Exception {
     try (TestDatabase database = vendor.create()) {
       try {

@@ -4,6 +4,7 @@ import dev.hindsight.History;
 import dev.hindsight.Lsn;
 import dev.hindsight.Page;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -15,13 +16,14 @@ import java.util.Objects;
 /**
  * The first page: a chart of changes over time, and the newest transactions.
  *
+ * @param chart null if it is still to be counted
  * @param latest the last transaction when the page was made, by which its script notices new ones
  * @param live whether new transactions would appear on this page
  */
 public record ActivityPage(
     ChangeFilter filter,
     List<History.TrackedTable> tables,
-    Chart chart,
+    @Nullable Chart chart,
     Page<History.Summary> transactions,
     Lsn latest,
     boolean live) {

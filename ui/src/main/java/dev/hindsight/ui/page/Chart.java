@@ -3,6 +3,9 @@ package dev.hindsight.ui.page;
 import dev.hindsight.History;
 import dev.hindsight.export.Text;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
+import java.time.temporal.ChronoUnit;
+import org.jspecify.annotations.Nullable;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalTime;
@@ -22,6 +25,9 @@ public record Chart(
     List<Bar> bars, List<Tick> ticks, Duration step, long scale, History.Counts total) {
   private static final int MAX_BARS = 100;
   private static final int MAX_TICKS = 8;
+
+  /** How long a page waits for its chart. */
+  private static final Duration PATIENCE = Duration.ofMillis(70);
 
   /** So that a single change shows beside a million. */
   private static final double LOWEST_SEGMENT = 2.5;
@@ -58,13 +64,23 @@ public record Chart(
   /** A label of the time axis. A narrow screen leaves the minor ones out. */
   public record Tick(String x, String label, boolean minor) {}
 
-  static Chart load(Visit visit, ChangeFilter filter, Instant from, Instant to)
+  /** Null if it would hold up the page, as for a busy user. */
+  static @Nullable Chart load(Visit visit, ChangeFilter filter, Instant from, Instant to)
       throws SQLException {
     Viewer viewer = visit.viewer();
     Duration step = step(Duration.between(from, to), MAX_BARS);
     Instant start = floor(viewer, from, step);
     int steps = (int) Duration.between(start, to.minusNanos(1)).dividedBy(step) + 1;
-    List<History.Counts> counts = visit.history().countByTime(filter.query(), start, step, steps);
+    List<History.Counts> counts;
+    try {
+      Duration timeout = viewer.waits() ? ChronoUnit.FOREVER.getDuration() : PATIENCE;
+      counts = visit.history().countByTime(filter.query(), start, step, steps, timeout);
+    } catch (SQLTimeoutException slow) {
+      if (viewer.waits()) {
+        throw slow;
+      }
+      return null;
+    }
     long scale = roundUp(counts.stream().mapToLong(History.Counts::total).max().orElse(0));
     List<Bar> bars = new ArrayList<>();
     for (int i = 0; i < steps; i++) {

@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The address of a view, relative to the first page. */
 public record Link(String path, List<Map.Entry<String, String>> parameters) {
+  static final String WAIT = "wait";
+
   public static Link to(String path) {
     return new Link(path, List.of());
   }
@@ -58,6 +60,11 @@ public record Link(String path, List<Map.Entry<String, String>> parameters) {
   /** The same parameters for another page. */
   public Link at(String otherPath) {
     return new Link(otherPath, parameters);
+  }
+
+  /** The same page with its slow parts, which it otherwise leaves for its script to fetch. */
+  public Link whole() {
+    return with(WAIT, "yes");
   }
 
   /** The download of a list with these parameters. */

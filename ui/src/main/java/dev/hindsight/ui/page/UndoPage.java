@@ -8,11 +8,19 @@ import dev.hindsight.UndoPreview;
 import io.javalin.http.HttpResponseException;
 import io.javalin.http.HttpStatus;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 
-/** The preview of an undo, with the form that confirms it. */
-public record UndoPage(ChangeFilter filter, UndoPreview preview) {
+/**
+ * The preview of an undo, with the form that confirms it.
+ *
+ * @param preview null if it is still to be worked out
+ */
+public record UndoPage(ChangeFilter filter, @Nullable UndoPreview preview) {
   private static final int STEPS = 100;
+
+  /** A preview compares each row with the table, so a larger one would hold up the page. */
+  private static final int QUICK_CHANGES = 500;
 
   /**
    * An undo that was done.
@@ -23,7 +31,10 @@ public record UndoPage(ChangeFilter filter, UndoPreview preview) {
   public record Done(String by, int skippedCount, List<UndoPreview.Step> skipped) {}
 
   public static UndoPage preview(Visit visit) throws SQLException {
-    return new UndoPage(ChangeFilter.of(visit.viewer()), plan(visit, STEPS));
+    Viewer viewer = visit.viewer();
+    boolean now =
+        viewer.waits() || visit.history().changes(query(viewer), null, QUICK_CHANGES).next() == null;
+    return new UndoPage(ChangeFilter.of(viewer), now ? plan(visit, STEPS) : null);
   }
 
   public static UndoPreview plan(Visit visit, int steps) throws SQLException {

@@ -71,6 +71,11 @@ public final class Viewer {
     return !request.method().equals(HandlerType.POST);
   }
 
+  /** Whether the page is to be whole, however long that takes. */
+  boolean waits() {
+    return optional(Link.WAIT) != null;
+  }
+
   List<String> texts(String parameter) {
     return mayReload() ? request.queryParams(parameter) : request.formParams(parameter);
   }

@@ -1,0 +1,5 @@
+CREATE TABLE contact (
+  id INTEGER PRIMARY KEY,
+  name VARCHAR(255) NOT NULL,
+  address VARCHAR(255) NOT NULL
+);
