@@ -19,6 +19,7 @@ import dev.hindsight.internal.jdbc.CapturingConnection;
 import dev.hindsight.store.Change;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.Layout;
+import dev.hindsight.store.Scratch;
 import dev.hindsight.store.codec.ChangeWriter;
 import dev.hindsight.store.codec.Compression;
 import dev.hindsight.testing.Client;
@@ -55,7 +56,7 @@ class Format2LogTest {
   private CaptureInstance item;
 
   @BeforeEach
-  void writeOldLog() throws SQLException {
+  void writeOldLog() throws Exception {
     assumeTrue(Vendor.SQLITE.isAvailable());
     database = Vendor.SQLITE.create();
     // While the job is stopped, the present log stays empty.
@@ -115,12 +116,12 @@ class Format2LogTest {
         lsn, commandId, commandId, new Layout(table, 0, List.of(0)), null, Image.ofText(value));
   }
 
-  private void writeBlock(int number, List<Change> changes) throws SQLException {
+  private void writeBlock(int number, List<Change> changes) throws Exception {
     ChangeWriter encoded = new ChangeWriter();
     changes.forEach(encoded::add);
-    byte[] deflated = Compression.deflate(encoded.slices(), Integer.MAX_VALUE).get(0);
+    ByteBuffer deflated = Compression.deflate(encoded.slices(), new Scratch(database.folder()));
     ByteBuffer block =
-        ByteBuffer.allocate(41 + deflated.length)
+        ByteBuffer.allocate(41 + deflated.remaining())
             .put((byte) 1)
             .position(33)
             .putInt(encoded.size())
@@ -175,14 +176,15 @@ class Format2LogTest {
                   }
                   return null;
                 }),
-            new LogStorage(session.dialect()));
+            new LogStorage(session.dialect(), new Scratch(database.folder())));
         done = true;
       } catch (SQLException cut) {
         assertThat(cut.getMessage()).isEqualTo("cut");
         cuts++;
       }
     }
-    Format2Log.convert(bare.connection(), new LogStorage(session.dialect()));
+    Format2Log.convert(
+        bare.connection(), new LogStorage(session.dialect(), new Scratch(database.folder())));
 
     assertThat(cuts).isGreaterThan(2);
     assertThat(converted(item.table()).equals(original(item.table())))
@@ -199,7 +201,8 @@ class Format2LogTest {
     bare.run(
         "DELETE FROM hindsight_log WHERE block = 3 AND part = 1 OR block = (SELECT block FROM hindsight_head)");
 
-    Format2Log.convert(bare.connection(), new LogStorage(session.dialect()));
+    Format2Log.convert(
+        bare.connection(), new LogStorage(session.dialect(), new Scratch(database.folder())));
 
     assertThat(converted(SystemTable.GAPS.id()))
         .extracting(Change::lsn)

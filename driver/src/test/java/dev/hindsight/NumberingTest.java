@@ -19,11 +19,13 @@ import dev.hindsight.capture.spi.Outbox;
 import dev.hindsight.capture.spi.TransactionSink;
 import dev.hindsight.internal.jdbc.CapturingConnection;
 import dev.hindsight.store.Lsn;
+import dev.hindsight.store.Scratch;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Connections;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Traces;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Timestamp;
@@ -87,7 +89,8 @@ class NumberingTest extends Contract {
 
   /** The log as a process sees it whose clock is so far ahead. */
   private LogStorage process(Duration ahead) {
-    return new LogStorage(session.dialect(), Clock.offset(Clock.systemUTC(), ahead));
+    return new LogStorage(
+        session.dialect(), new Scratch(database.folder()), Clock.offset(Clock.systemUTC(), ahead));
   }
 
   private void number(LogStorage storage, Entries entries) throws Exception {
@@ -196,7 +199,11 @@ class NumberingTest extends Contract {
   void anUnreadableRowIsKeptUntilItsTableHasSomethingErased() throws Exception {
     number(
         process(Duration.ZERO),
-        sink -> sink.unreadable(0, "nonsense".repeat(100_000).getBytes(UTF_8), new IOException()));
+        sink ->
+            sink.unreadable(
+                0,
+                List.of(ByteBuffer.wrap("nonsense".repeat(100_000).getBytes(UTF_8))),
+                new IOException()));
     assertThat(app.row("SELECT capture_instance, reason FROM cdc.gaps"))
         .isEqualTo("item An outbox row could not be read");
     assertThat(Traces.log(bare)).contains("nonsense".repeat(100_000));

@@ -13,6 +13,7 @@ import dev.hindsight.capture.model.Config;
 import dev.hindsight.capture.model.HistoryEvent;
 import dev.hindsight.capture.session.Session;
 import dev.hindsight.internal.jdbc.CapturingConnection;
+import dev.hindsight.store.Scratch;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Contract;
 import dev.hindsight.testing.Expiry;
@@ -322,7 +323,8 @@ class RemovalTest extends Contract {
             "UPDATE item SET name = 'erased-first' WHERE id = 2",
             "DELETE FROM item WHERE id = 3")
         .maxLsn();
-    Materializer other = new Materializer(new LogStorage(session.dialect()), folder);
+    Materializer other =
+        new Materializer(new LogStorage(session.dialect(), new Scratch(database.folder())), folder);
     other.catchUp(bare.connection(), Rights.LOG);
     assertThat(Traces.inFiles(folder, "erased-first")).isTrue();
 
@@ -335,7 +337,8 @@ class RemovalTest extends Contract {
     expire("note");
     assertThat(Traces.inFiles(folder, "erased-later") && Traces.inFiles(folder, "expires"))
         .isTrue();
-    other = new Materializer(new LogStorage(session.dialect()), folder);
+    other =
+        new Materializer(new LogStorage(session.dialect(), new Scratch(database.folder())), folder);
     try (History history = other.read(bare.connection(), Rights.LOG, config)) {
       assertThat(history.view().scan(item, 0, Long.MAX_VALUE).toList()).hasSize(1);
       assertThat(Traces.inFiles(folder, "erased-later") || Traces.inFiles(folder, "expires"))

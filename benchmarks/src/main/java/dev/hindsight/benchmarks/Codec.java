@@ -4,11 +4,14 @@ import dev.hindsight.store.Change;
 import dev.hindsight.store.Cursor;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.Layout;
+import dev.hindsight.store.Scratch;
 import dev.hindsight.store.codec.ChangeReader;
 import dev.hindsight.store.codec.ChangeWriter;
 import dev.hindsight.store.codec.Compression;
+import dev.hindsight.store.codec.Pieces;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -26,6 +29,7 @@ public class Codec {
   private final List<Change> changes = new ArrayList<>();
   private byte[] encoded = {};
   private List<byte[]> stored = List.of();
+  private final Scratch scratch = new Scratch(Path.of(System.getProperty("java.io.tmpdir")));
 
   @Setup
   public void fill() throws IOException {
@@ -38,7 +42,7 @@ public class Codec {
           new Change(1 + id / 10, 1 + id % 10, 1 + id % 10, layout, before, Image.ofText(row)));
     }
     encoded = encode();
-    stored = compress();
+    stored = List.of(new Pieces(List.of(compress()), Integer.MAX_VALUE).next());
   }
 
   @Benchmark
@@ -50,16 +54,16 @@ public class Codec {
 
   @Benchmark
   public List<Change> decode() throws IOException {
-    return new ChangeReader(encoded).toList();
+    return new ChangeReader(ByteBuffer.wrap(encoded)).toList();
   }
 
   @Benchmark
-  public List<byte[]> compress() {
-    return Compression.deflate(List.of(ByteBuffer.wrap(encoded)), 1 << 19);
+  public ByteBuffer compress() throws IOException {
+    return Compression.deflate(List.of(ByteBuffer.wrap(encoded)), scratch);
   }
 
   @Benchmark
-  public byte[] decompress() throws IOException {
-    return Compression.inflate(Cursor.of(stored), encoded.length);
+  public ByteBuffer decompress() throws IOException {
+    return Compression.inflate(Cursor.of(stored), ByteBuffer.allocate(encoded.length));
   }
 }

@@ -239,4 +239,26 @@ class HostsIT extends Scenario {
       Await.until("a warning", () -> writer.log().contains("safe in the outbox"));
     }
   }
+
+  @ParameterizedTest
+  @EnumSource(Vendor.class)
+  void enablingAndUninstallingLogNoWarning(Vendor vendor) throws Exception {
+    create(vendor);
+    Node node = start("a");
+    node.sql(
+        "CREATE TABLE note (id INT PRIMARY KEY)",
+        "EXEC sys.sp_cdc_enable_table 'dbo', 'note', @role_name = NULL",
+        "INSERT INTO note VALUES (1)",
+        "SELECT * FROM cdc.changes",
+        "INSERT INTO note VALUES (2)",
+        "EXEC sys.sp_cdc_disable_db",
+        "INSERT INTO note VALUES (3)");
+    // The capture job looks once a second.
+    Thread.sleep(1200);
+    node.ask("close", "");
+
+    assertThat(node.log())
+        .contains("Change data capture is enabled")
+        .doesNotContain("WARN", "SEVERE");
+  }
 }

@@ -8,6 +8,7 @@ import dev.hindsight.store.segment.PageRun;
 import dev.hindsight.store.segment.Segment;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Collections;
@@ -146,7 +147,7 @@ public final class TableCursor implements Cursor<Change> {
       return null;
     }
     lastSkimmed = page.first();
-    byte[] bytes = readNextPage();
+    ByteBuffer bytes = readNextPage();
     if (bytes == null) {
       return ChangeCounts.NONE;
     }
@@ -155,12 +156,12 @@ public final class TableCursor implements Cursor<Change> {
             ? page.last().min(counted.to()).next()
             : page.first().max(counted.from()).previous());
     pages.and(current.pagesInRange(remaining));
-    return ChangeReader.count(
-        bytes, counted.from().max(page.first()), counted.to().min(page.last()));
+    return new ChangeReader(bytes, counted.from().max(page.first()), counted.to().min(page.last()))
+        .count();
   }
 
   /** Gives null if the page was damaged, and the cursor has started again. */
-  private byte @Nullable [] readNextPage() throws IOException {
+  private @Nullable ByteBuffer readNextPage() throws IOException {
     Segment current = requireNonNull(segment);
     int page = nextPage();
     try {
@@ -208,20 +209,12 @@ public final class TableCursor implements Cursor<Change> {
 
   /** Reads the page that {@link #bound} has found. It may turn out to hold no wanted change. */
   void loadPage() throws IOException {
-    byte[] bytes = readNextPage();
+    ByteBuffer bytes = readNextPage();
     if (bytes == null) {
       return;
     }
     pages.clear(nextPage());
-    ChangePosition from = remaining.from();
-    ChangePosition to = remaining.to();
-    List<Change> changes =
-        new ChangeReader(bytes, from.lsn(), to.lsn())
-            .filter(
-                change ->
-                    from.compareTo(change.lsn(), change.commandId()) <= 0
-                        && to.compareTo(change.lsn(), change.commandId()) >= 0)
-            .toList();
+    List<Change> changes = new ChangeReader(bytes, remaining.from(), remaining.to()).toList();
     if (!forward) {
       Collections.reverse(changes);
     }

@@ -9,6 +9,7 @@ import dev.hindsight.store.codec.ChangeWriter;
 import dev.hindsight.store.codec.LogBlock;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -102,7 +103,7 @@ class HistoryCursorTest {
             new LogPosition(log.size() + 1, log.size() + 1, wholeLsn),
             log.size(),
             Map.of(TABLES.get(0), FIRST_LSN),
-            new ChangeReader(block.toArray()).toList(),
+            new ChangeReader(ByteBuffer.wrap(block.toArray())).toList(),
             block.size()));
     return new ChangeWriter();
   }

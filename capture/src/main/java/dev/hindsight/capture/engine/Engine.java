@@ -12,6 +12,7 @@ import dev.hindsight.capture.outbox.CommittedChunks;
 import dev.hindsight.capture.spi.Connector;
 import dev.hindsight.capture.spi.DatabaseLocation;
 import dev.hindsight.capture.spi.Dialect;
+import dev.hindsight.store.Scratch;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -58,7 +59,7 @@ public final class Engine {
   Engine(Dialect dialect, @Nullable Path storeSetting) {
     this.store = StoreLocation.of(dialect.location(), storeSetting);
     this.dialect = dialect;
-    this.storage = new LogStorage(dialect);
+    this.storage = new LogStorage(dialect, new Scratch(store.folder()));
     this.materializer = new Materializer(storage, store.folder());
     this.diagnostics = new Diagnostics(dialect.location().name());
     this.sequencer = new Sequencer(storage, materializer, diagnostics);

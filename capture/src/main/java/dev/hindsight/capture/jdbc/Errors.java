@@ -1,5 +1,7 @@
 package dev.hindsight.capture.jdbc;
 
+import dev.hindsight.store.Scratch;
+import java.io.IOException;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 
@@ -43,6 +45,11 @@ public final class Errors {
 
   public static SQLException unreadable(Exception cause) {
     return new SQLException("Cannot read the change history: " + cause, "58030", cause);
+  }
+
+  public static SQLException noScratch(Scratch scratch, IOException cause) {
+    return new SQLException(
+        "Cannot keep a large change in " + scratch.folder() + ": " + cause, "58030", cause);
   }
 
   /** Keeps a name that a user chose from breaking a log line or driving a terminal. */

@@ -1,5 +1,6 @@
 package dev.hindsight.capture.jdbc;
 
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -101,5 +102,11 @@ public final class Jdbc {
       Action.cleanUp(e, statement::close);
       throw e;
     }
+  }
+
+  /** A column's bytes; null for NULL. */
+  public static @Nullable ByteBuffer buffer(ResultSet row, int column) throws SQLException {
+    byte[] bytes = row.getBytes(column);
+    return bytes == null ? null : ByteBuffer.wrap(bytes);
   }
 }

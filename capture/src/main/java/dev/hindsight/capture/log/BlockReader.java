@@ -32,7 +32,6 @@ final class BlockReader {
   private final PartCursor parts;
   private final Map<Integer, Long> lastSeen = new HashMap<>();
   private @Nullable Part part;
-  private long smallestLeftOut = Long.MAX_VALUE;
 
   /** Reads the blocks after one, up to and with another. */
   BlockReader(Connection connection, LogReader log, LogState state, long afterBlock, long lastBlock)
@@ -66,7 +65,7 @@ final class BlockReader {
     for (; part != null && part.block() == first.block(); part = parts.next()) {
       checkSeen(part.table(), part.previous().block());
       lastSeen.put(part.table(), part.block());
-      List<Change> own = PartCursor.fitsHeap(part) ? parts.changes() : List.of(gapFor(part));
+      List<Change> own = parts.changes();
       // A transaction that began in an expired part has expired as a whole.
       long floor = state.expired(part.table()).floor();
       own =
@@ -76,7 +75,7 @@ final class BlockReader {
       if (!own.isEmpty()) {
         changes.addAll(own);
         firstLsns.put(part.table(), own.get(0).lsn());
-        size += PartCursor.fitsHeap(part) ? part.payload().rawBytes() : 0;
+        size += part.payload().rawBytes();
         lsn = Math.max(lsn, part.lastLsn());
       }
     }
@@ -100,22 +99,6 @@ final class BlockReader {
         && state.tables().stream().noneMatch(table -> state.expired(table).block() >= lastBlock)) {
       throw new DamagedLogException("Block " + lastBlock + " of the log is missing");
     }
-  }
-
-  /** The size of the smallest part that was too large for this heap. */
-  long smallestLeftOut() {
-    return smallestLeftOut;
-  }
-
-  private Change gapFor(Part large) {
-    smallestLeftOut = Math.min(smallestLeftOut, large.payload().rawBytes());
-    return SystemTable.GAPS.row(
-        large.lastLsn(),
-        0,
-        large.table(),
-        "A change of "
-            + (large.payload().rawBytes() >> 20)
-            + " MB is in the log, but takes more than a fifth of this process's heap. Raise -Xmx to read it");
   }
 
   /** The table is known to have had a part in this block, and none since. */

@@ -3,8 +3,11 @@ package dev.hindsight.capture.log;
 import dev.hindsight.store.Change;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.LogPosition;
+import dev.hindsight.store.Scratch;
 import dev.hindsight.store.codec.ChangeWriter;
 import dev.hindsight.store.codec.LogBlock;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -48,6 +51,14 @@ final class BlockWriter {
     private long firstLsn;
     private long lastLsn;
     private int rowChanges;
+
+    Payload compress(Scratch scratch) {
+      try {
+        return Payload.of(encoded, rowChanges, scratch);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
   }
 
   /** A block that is not yet stored, with a payload for each part in order. */
@@ -77,7 +88,7 @@ final class BlockWriter {
    */
   void add(Change change) throws SQLException {
     long changeWeight = weight(change.before()) + weight(change.after());
-    // A large row gets a block of its own, which a process with a small heap can pass over.
+    // A large row gets a block of its own, so that no other is copied along with it.
     if (size > 0
         && (size >= BLOCK_BYTES
             || changeWeight >= BLOCK_BYTES
@@ -147,13 +158,10 @@ final class BlockWriter {
     LogPosition end =
         new LogPosition(previous.block() + 1, ThreadLocalRandom.current().nextLong(), wholeLsn);
     Map<Integer, OpenPart> full = parts;
-    int pieceBytes = update.pieceBytes();
+    Scratch scratch = update.scratch();
     CompletableFuture<List<Payload>> payloads =
         CompletableFuture.supplyAsync(
-            () ->
-                full.values().stream()
-                    .map(part -> Payload.of(part.encoded, part.rowChanges, pieceBytes))
-                    .toList(),
+            () -> full.values().stream().map(part -> part.compress(scratch)).toList(),
             inBackground ? BlockWriter::inAnotherThread : Runnable::run);
     if (weight <= KEPT_WEIGHT) {
       Map<Integer, Long> firstLsns = new HashMap<>();

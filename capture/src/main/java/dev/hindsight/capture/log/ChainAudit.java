@@ -112,7 +112,7 @@ final class ChainAudit {
           "its part in block " + part.block() + " was inserted after a digest was taken");
     }
     try {
-      parts.check();
+      parts.changes();
     } catch (DamagedLogException e) {
       throw fault(
           part.firstLsn(),

@@ -141,12 +141,7 @@ public final class Eraser {
 
   private Optional<Edit> edit(Part part, PartCursor parts, LogState state)
       throws SQLException, IOException {
-    if (!PartCursor.fitsHeap(part)) {
-      throw new IOException(
-          "A change of "
-              + (part.payload().rawBytes() >> 20)
-              + " MB is too large to be searched in this process's heap. Raise -Xmx, and erase again.");
-    }
+
     List<Change> left = new ArrayList<>();
     int changed = 0;
     for (Change change : parts.changes()) {
@@ -165,7 +160,7 @@ public final class Eraser {
     }
     return changed == 0
         ? Optional.empty()
-        : Optional.of(new Edit(part, Payload.of(left, storage.reader().pieceBytes()), changed));
+        : Optional.of(new Edit(part, Payload.of(left, storage.reader().scratch()), changed));
   }
 
   /** Gives what is left of a change in this version: itself, less of it, or null. */
@@ -197,7 +192,7 @@ public final class Eraser {
   }
 
   private static @Nullable Image without(@Nullable Image image, int position) {
-    return image == null ? null : Image.of(image.size(), i -> i == position ? null : image.get(i));
+    return image == null ? null : image.replacing(i -> i == position, null);
   }
 
   /**

@@ -215,7 +215,7 @@ public final class Format2Log {
     return new ChangeReader(
             Compression.inflate(
                 Cursor.of(List.of(Arrays.copyOfRange(block, HEADER_BYTES, block.length))),
-                stored.getInt(LENGTH_OFFSET)))
+                ByteBuffer.allocate(stored.getInt(LENGTH_OFFSET))))
         .toList();
   }
 

@@ -6,6 +6,7 @@ import dev.hindsight.capture.model.LogState;
 import dev.hindsight.capture.spi.Dialect;
 import dev.hindsight.capture.spi.LogTables;
 import dev.hindsight.store.LogPosition;
+import dev.hindsight.store.Scratch;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -22,24 +23,26 @@ final class LogReader {
   static final int ALL = Integer.MAX_VALUE;
 
   private final Dialect dialect;
+  private final Scratch scratch;
   private final String prefix;
   private final LogState empty;
 
   /** The head that was read last, so that only newer facts are fetched. */
   private volatile @Nullable Head known;
 
-  private LogReader(Dialect dialect, String prefix, LogState empty) {
+  private LogReader(Dialect dialect, Scratch scratch, String prefix, LogState empty) {
+    this.scratch = scratch;
     this.dialect = dialect;
     this.prefix = prefix;
     this.empty = empty;
   }
 
-  static LogReader ofTables(Dialect dialect) {
-    return new LogReader(dialect, "log_", LogState.EMPTY);
+  static LogReader ofTables(Dialect dialect, Scratch scratch) {
+    return new LogReader(dialect, scratch, "log_", LogState.EMPTY);
   }
 
-  static LogReader ofViews(Dialect dialect) {
-    return new LogReader(dialect, "granted_", LogState.EMPTY_PARTIAL);
+  static LogReader ofViews(Dialect dialect, Scratch scratch) {
+    return new LogReader(dialect, scratch, "granted_", LogState.EMPTY_PARTIAL);
   }
 
   LogTables sql() {
@@ -54,6 +57,10 @@ final class LogReader {
   /** What ends a query after so many rows. */
   String limit(int rows) {
     return dialect.log().limit(rows);
+  }
+
+  Scratch scratch() {
+    return scratch;
   }
 
   int pieceBytes() {

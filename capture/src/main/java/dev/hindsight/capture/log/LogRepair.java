@@ -87,7 +87,7 @@ public final class LogRepair {
 
   private static boolean isReadable(PartCursor parts) throws SQLException {
     try {
-      parts.check();
+      parts.changes();
       return true;
     } catch (DamagedLogException e) {
       return false;
@@ -156,7 +156,7 @@ public final class LogRepair {
                               0,
                               table,
                               "A damaged part of the log was given up, with the changes before this time that it held")),
-                      update.pieceBytes());
+                      update.scratch());
               Part standIn = lost.with(gap.summary());
               LogFact.Loss loss =
                   new LogFact.Loss(

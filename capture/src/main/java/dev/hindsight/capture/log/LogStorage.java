@@ -7,6 +7,7 @@ import dev.hindsight.capture.spi.DatabaseLocation;
 import dev.hindsight.capture.spi.Dialect;
 import dev.hindsight.capture.spi.LogTables;
 import dev.hindsight.store.Lsn;
+import dev.hindsight.store.Scratch;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Clock;
@@ -49,17 +50,17 @@ public final class LogStorage {
     T run(LogUpdate update) throws SQLException;
   }
 
-  public LogStorage(Dialect dialect) {
-    this(dialect, Clock.systemUTC());
+  public LogStorage(Dialect dialect, Scratch scratch) {
+    this(dialect, scratch, Clock.systemUTC());
   }
 
   /** The clock is the process's, which is also that of a database inside the process. */
-  public LogStorage(Dialect dialect, Clock clock) {
+  public LogStorage(Dialect dialect, Scratch scratch, Clock clock) {
     this.dialect = dialect;
     this.clock = clock;
     this.settings = new SettingsTable(dialect);
-    this.whole = LogReader.ofTables(dialect);
-    this.granted = LogReader.ofViews(dialect);
+    this.whole = LogReader.ofTables(dialect, scratch);
+    this.granted = LogReader.ofViews(dialect, scratch);
   }
 
   public Dialect dialect() {

@@ -7,6 +7,8 @@ import dev.hindsight.capture.model.HistoryEvent;
 import dev.hindsight.capture.model.LogFact;
 import dev.hindsight.capture.model.LogState;
 import dev.hindsight.store.LogPosition;
+import dev.hindsight.store.Scratch;
+import dev.hindsight.store.codec.Pieces;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -68,8 +70,8 @@ final class LogUpdate {
     return connection;
   }
 
-  int pieceBytes() {
-    return log.pieceBytes();
+  Scratch scratch() {
+    return log.scratch();
   }
 
   /** The head as it will be. Its state does not know yet what this update has expired. */
@@ -161,8 +163,9 @@ final class LogUpdate {
   }
 
   void insert(Part part, Payload payload) throws SQLException {
-    for (int piece = 0; piece < payload.pieces().size(); piece++) {
-      parts.add(part.values(piece, payload.pieces().get(piece)));
+    Pieces pieces = new Pieces(List.of(payload.stored()), log.pieceBytes());
+    for (int piece = 0; pieces.hasNext(); piece++) {
+      parts.add(part.values(piece, pieces.next()));
     }
   }
 
@@ -180,15 +183,20 @@ final class LogUpdate {
   }
 
   /**
-   * Waits for work on another thread, and keeps the transaction alive. A server ends one that is
-   * silent for a few seconds, to free the lock of a process that was paused.
+   * A server ends a transaction that is silent for a few seconds, to free the lock of a process
+   * that was paused.
    */
+  void keepAlive() throws SQLException {
+    Jdbc.number(connection, "SELECT block FROM " + log.table("head"));
+  }
+
+  /** Waits for work on another thread, and keeps the transaction alive. */
   <T> T await(Future<T> work) throws SQLException {
     while (true) {
       try {
         return work.get(1, TimeUnit.SECONDS);
       } catch (TimeoutException stillRunning) {
-        Jdbc.number(connection, "SELECT block FROM " + log.table("head"));
+        keepAlive();
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
         throw new SQLException("Interrupted while writing the log", "57014", e);

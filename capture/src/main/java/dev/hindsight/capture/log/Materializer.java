@@ -33,7 +33,7 @@ public final class Materializer {
   private final LogStorage storage;
   private final Path folder;
   private @Nullable ChangeStore store;
-  private StoreBasis basis = StoreBasis.of(LogState.EMPTY, Long.MAX_VALUE);
+  private StoreBasis basis = StoreBasis.of(LogState.EMPTY);
 
   /** A head with the state that the basis was made from; null until the store has been checked. */
   private @Nullable Head based;
@@ -58,7 +58,7 @@ public final class Materializer {
       store = ChangeStore.open(folder);
       basis =
           store.basis().isEmpty()
-              ? StoreBasis.of(LogState.EMPTY, Long.MAX_VALUE)
+              ? StoreBasis.of(LogState.EMPTY)
               : Json.read(store.basis(), StoreBasis.class);
     }
     return store;
@@ -118,7 +118,7 @@ public final class Materializer {
       throws SQLException, IOException {
     LogReader log = storage.reader(rights);
     History fresh = read(connection, rights, damaged.config());
-    if (!StoreBasis.of(damaged.state(), 0).equals(StoreBasis.of(fresh.state(), 0))
+    if (!StoreBasis.of(damaged.state()).equals(StoreBasis.of(fresh.state()))
         || !log.passedThrough(connection, log.head(connection, false), damaged.view().position())) {
       fresh.close();
       throw new IOException(
@@ -171,7 +171,7 @@ public final class Materializer {
         || (behind && !log.passedThrough(connection, head, stored))) {
       LOG.debug("The store in {} does not match the database's log and is refilled", folder);
       target.clear();
-      rebase(StoreBasis.of(head.state(), Long.MAX_VALUE));
+      rebase(StoreBasis.of(head.state()));
       stored = target.resume();
       behind = true;
     }
@@ -224,7 +224,7 @@ public final class Materializer {
       // Folders that no process holds might not be opened again for a long time.
       ChangeStore.delete(folder);
     }
-    rebase(StoreBasis.of(head.state(), basis.smallestLeftOut()));
+    rebase(StoreBasis.of(head.state()));
     return !epochs.isEmpty();
   }
 
@@ -288,9 +288,7 @@ public final class Materializer {
       if (block == null) {
         return true;
       }
-      if (blocks.smallestLeftOut() < basis.smallestLeftOut()) {
-        rebase(basis.leavingOut(blocks.smallestLeftOut()));
-      }
+
       target.append(block);
       bytes += block.size();
     }

@@ -2,12 +2,14 @@ package dev.hindsight.capture.log;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.store.Change;
 import dev.hindsight.store.Cursor;
 import dev.hindsight.store.codec.ChangeReader;
 import dev.hindsight.store.codec.Compression;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -19,11 +21,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads parts in the order of their blocks, a page at a time. Used by one thread. */
 final class PartCursor {
-  /**
-   * A part that expands to more than this is not decoded, since the copies that follow would not
-   * fit in the heap. Only a single large row makes such a part.
-   */
-  static final long MAX_RAW_BYTES = Runtime.getRuntime().maxMemory() / 5;
 
   private static final int PAGE_ROWS = 1000;
 
@@ -91,21 +88,38 @@ final class PartCursor {
     return row.part();
   }
 
-  /** Whether {@link #changes} can be asked of the part in this heap. */
-  static boolean fitsHeap(Part part) {
-    return part.payload().rawBytes() <= MAX_RAW_BYTES;
-  }
-
-  /** The changes of the part that {@link #next} gave last. */
+  /** The changes of the part that {@link #next} gave last, checked against its hash. */
   List<Change> changes() throws SQLException, DamagedLogException {
-    Part part = requireNonNull(current).part();
-    return checked(
-        pieces ->
-            onlyOwn(
-                new ChangeReader(
-                        Compression.inflate(pieces, Math.max(0, part.payload().rawBytes())))
-                    .toList(),
-                part));
+    Row row = requireNonNull(current);
+    Part part = row.part();
+    ByteBuffer raw;
+    try {
+      raw = log.scratch().allocate(Math.max(0, part.payload().rawBytes()));
+    } catch (IOException e) {
+      throw Errors.noScratch(log.scratch(), e);
+    }
+    MessageDigest digest = Hashes.begin();
+    Cursor<byte[]> pieces =
+        (row.inline().isEmpty() ? new Pieces(part) : Cursor.of(row.inline()))
+            .map(
+                piece -> {
+                  digest.update(piece);
+                  return piece;
+                });
+    List<Change> changes;
+    try {
+      changes = onlyOwn(new ChangeReader(Compression.inflate(pieces, raw)).toList(), part);
+    } catch (IOException e) {
+      if (e.getCause() instanceof SQLException failure) {
+        throw failure;
+      }
+      throw new DamagedLogException(part.table(), part.block(), String.valueOf(e.getMessage()));
+    }
+    if (!Hashes.end(digest).equals(part.payload().hash())) {
+      throw new DamagedLogException(
+          part.table(), part.block(), "its bytes do not match their hash");
+    }
+    return changes;
   }
 
   private static List<Change> onlyOwn(List<Change> changes, Part part) throws IOException {
@@ -117,49 +131,6 @@ final class PartCursor {
       }
     }
     return changes;
-  }
-
-  /**
-   * Checks the payload of the part that {@link #next} gave last; one that does not fit the heap
-   * only by its hash.
-   */
-  void check() throws SQLException, DamagedLogException {
-    if (fitsHeap(requireNonNull(current).part())) {
-      changes();
-    } else {
-      checked(pieces -> pieces.filter(piece -> false).toList());
-    }
-  }
-
-  private interface PayloadReader<T> {
-    T readAll(Cursor<byte[]> pieces) throws IOException;
-  }
-
-  private <T> T checked(PayloadReader<T> reader) throws SQLException, DamagedLogException {
-    Row row = requireNonNull(current);
-    Part part = row.part();
-    MessageDigest digest = Hashes.begin();
-    T result;
-    try {
-      result =
-          reader.readAll(
-              (row.inline().isEmpty() ? new Pieces(part) : Cursor.of(row.inline()))
-                  .map(
-                      piece -> {
-                        digest.update(piece);
-                        return piece;
-                      }));
-    } catch (IOException e) {
-      if (e.getCause() instanceof SQLException failure) {
-        throw failure;
-      }
-      throw new DamagedLogException(part.table(), part.block(), String.valueOf(e.getMessage()));
-    }
-    if (!Hashes.end(digest).equals(part.payload().hash())) {
-      throw new DamagedLogException(
-          part.table(), part.block(), "its bytes do not match their hash");
-    }
-    return result;
   }
 
   /** The payloads of one part's rows, fetched a few at a time. */

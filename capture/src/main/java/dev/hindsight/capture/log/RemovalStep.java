@@ -198,7 +198,7 @@ final class RemovalStep {
     List<Change> left = changes.stream().filter(change -> change.lsn() >= floor).toList();
     rewriter.replace(
         part,
-        Payload.of(left, update.pieceBytes()),
+        Payload.of(left, update.scratch()),
         (int)
             changes.stream()
                 .filter(change -> change.lsn() < floor && SystemTable.isRowChange(change))

@@ -16,40 +16,29 @@ import org.jspecify.annotations.Nullable;
  * @param tables the only tables that the user was shown; null for all
  * @param epoch the id of the last epoch; 0 if there was none
  * @param floors for each table, the LSN below which its history had been removed
- * @param smallestLeftOut the size of the smallest part that was too large for the heap
  */
-record StoreBasis(
-    @Nullable Set<Integer> tables, long epoch, Map<Integer, Long> floors, long smallestLeftOut) {
-  static StoreBasis of(LogState state, long smallestLeftOut) {
+record StoreBasis(@Nullable Set<Integer> tables, long epoch, Map<Integer, Long> floors) {
+  static StoreBasis of(LogState state) {
     List<LogFact.Epoch> epochs = state.epochs();
     return new StoreBasis(
         state.isPartial() ? Set.copyOf(state.tables()) : null,
         epochs.isEmpty() ? 0 : epochs.get(epochs.size() - 1).id(),
         state.tables().stream()
             .filter(table -> state.expired(table).floor() > 0)
-            .collect(Collectors.toMap(table -> table, table -> state.expired(table).floor())),
-        smallestLeftOut);
+            .collect(Collectors.toMap(table -> table, table -> state.expired(table).floor())));
   }
 
-  /**
-   * False if the store is another user's, or lacks something that the log has: it was restored, or
-   * the heap has grown.
-   */
+  /** False if the store is another user's, or lacks something that the log has: it was restored. */
   boolean leadsTo(LogState state) {
     return Objects.equals(tables, state.isPartial() ? state.tables() : null)
         && (epoch == 0 || state.epochs().stream().anyMatch(each -> each.id() == epoch))
         && floors.entrySet().stream()
-            .allMatch(table -> table.getValue() <= state.expired(table.getKey()).floor())
-        && smallestLeftOut > PartCursor.MAX_RAW_BYTES;
+            .allMatch(table -> table.getValue() <= state.expired(table.getKey()).floor());
   }
 
   /** The epochs that have started since. */
   List<LogFact.Epoch> epochsUntil(LogState state) {
     List<LogFact.Epoch> all = state.epochs();
     return all.subList(all.stream().map(LogFact.Epoch::id).toList().indexOf(epoch) + 1, all.size());
-  }
-
-  StoreBasis leavingOut(long bytes) {
-    return new StoreBasis(tables, epoch, floors, Math.min(smallestLeftOut, bytes));
   }
 }

@@ -18,6 +18,9 @@ import dev.hindsight.capture.spi.TransactionSink;
 import dev.hindsight.store.Change;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.Layout;
+import dev.hindsight.store.Scratch;
+import dev.hindsight.store.codec.Encoder;
+import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -28,6 +31,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,9 +42,6 @@ import org.slf4j.LoggerFactory;
 final class Transcriber implements TransactionSink {
   private static final Logger LOG = LoggerFactory.getLogger(Transcriber.class);
   private static final long MAX_HELD_WEIGHT = 32 << 20;
-
-  /** A part is read into one array, which cannot reach twice this. */
-  private static final long MAX_CHANGE_BYTES = 1 << 30;
 
   /** What is the same for all changes of a table in one shape. */
   private record Target(
@@ -64,9 +65,6 @@ final class Transcriber implements TransactionSink {
   private ChangeOrigin origin = ChangeOrigin.NONE;
   private int statementStart;
   private int unreadableRows;
-
-  /** The tables of which the transaction has a change that did not fit in the heap. */
-  private final Set<Integer> withTooLarge = new HashSet<>();
 
   /** The inserts of key updates that wait, each with the command id of its delete. */
   private final Map<Held, Integer> held = new LinkedHashMap<>();
@@ -122,7 +120,7 @@ final class Transcriber implements TransactionSink {
     lsn = update.nextLsn(commit.commitMicros(), now);
     commandId = 0;
     statementStart = 0;
-    withTooLarge.clear();
+
     origin = ChangeOrigin.NONE;
   }
 
@@ -148,7 +146,7 @@ final class Transcriber implements TransactionSink {
   }
 
   @Override
-  public void unreadable(int table, byte[] content, Exception cause) throws SQLException {
+  public void unreadable(int table, List<ByteBuffer> content, Exception cause) throws SQLException {
     // The cause's message may quote the row.
     LOG.error(
         "An outbox row of table {} cannot be read ({}). History gets a gap.",
@@ -160,18 +158,16 @@ final class Transcriber implements TransactionSink {
   }
 
   @Override
-  public void tooLarge(int table, byte[] piece) throws SQLException {
-    keep(table, piece);
-    if (withTooLarge.add(table)) {
-      LOG.error(
-          "A change of table {} is too large for this process's heap. History gets a gap.", table);
-      gap(
-          table,
-          "A change was too large for the process that numbered it, which needs a higher -Xmx. Its values are in hindsight_unreadable");
-    }
+  public void keepAlive() throws SQLException {
+    update.keepAlive();
   }
 
-  private void keep(int table, byte[] content) throws SQLException {
+  @Override
+  public Scratch scratch() {
+    return update.scratch();
+  }
+
+  private void keep(int table, List<ByteBuffer> content) throws SQLException {
     if (table == 0 || isTracked(table)) {
       new UnreadableRows(storage, update.connection()).keep(lsn, ++unreadableRows, table, content);
       update.useLsn(lsn);
@@ -235,7 +231,10 @@ final class Transcriber implements TransactionSink {
       return;
     }
     if (BlockWriter.weight(rawBefore) + BlockWriter.weight(rawAfter) > MAX_CHANGE_BYTES) {
-      gap(recorded.table(), "A change of more than 1 GB was left out");
+      for (Image side : Stream.of(rawBefore, rawAfter).filter(Objects::nonNull).toList()) {
+        keep(recorded.table(), new Encoder().images(null, recorded.conceal(side)).slices());
+      }
+      gap(recorded.table(), "A change of more than 1 GB is in hindsight_unreadable");
       return;
     }
     Target target = target(recorded, null);

@@ -1,9 +1,10 @@
 package dev.hindsight.capture.log;
 
 import dev.hindsight.capture.jdbc.Jdbc;
+import dev.hindsight.store.codec.Pieces;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -17,18 +18,12 @@ record UnreadableRows(LogStorage storage, Connection connection) {
    * @param entry tells it from the transaction's others
    * @param table 0 if that is not known
    */
-  void keep(long lsn, int entry, int table, byte[] content) throws SQLException {
+  void keep(long lsn, int entry, int table, List<ByteBuffer> content) throws SQLException {
     RowInserter rows =
         new RowInserter(connection, storage.sql(), name(), "lsn, entry, piece, table_id, content");
-    int size = storage.dialect().traits().pieceBytes();
-    for (int from = 0; from < content.length; from += size) {
-      rows.add(
-          List.of(
-              lsn,
-              entry,
-              from / size,
-              table,
-              Arrays.copyOfRange(content, from, Math.min(content.length, from + size))));
+    Pieces pieces = new Pieces(content, storage.dialect().traits().pieceBytes());
+    for (int piece = 0; pieces.hasNext(); piece++) {
+      rows.add(List.of(lsn, entry, piece, table, pieces.next()));
     }
     rows.flush();
   }

@@ -61,7 +61,7 @@ public record TableSchema(long origin, List<Column> columns, List<String> key) {
     if (image == null || columns.stream().noneMatch(Column::hidden)) {
       return image;
     }
-    return Image.of(image.size(), i -> columns.get(i).hidden() ? null : image.get(i));
+    return image.replacing(i -> columns.get(i).hidden(), null);
   }
 
   /** Names the shape in few bytes. */

@@ -6,8 +6,10 @@ import dev.hindsight.store.Image;
 import dev.hindsight.store.codec.Decoder;
 import dev.hindsight.store.codec.Encoder;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +45,11 @@ public final class ChunkCodec implements ChangeSink {
 
   public int size() {
     return out.size();
+  }
+
+  /** The bytes in order, without a copy. */
+  public List<ByteBuffer> slices() {
+    return out.slices();
   }
 
   public byte[] toArray() {
@@ -112,7 +119,7 @@ public final class ChunkCodec implements ChangeSink {
   }
 
   /** Passes on a chunk's entries, and returns the last table that it names for changes. */
-  public static @Nullable RecordedSchema replay(byte[] chunk, ChangeSink entries)
+  public static @Nullable RecordedSchema replay(ByteBuffer chunk, ChangeSink entries)
       throws IOException, SQLException {
     Decoder in = new Decoder(chunk);
     if (in.count() != FORMAT) {

@@ -1,6 +1,7 @@
 package dev.hindsight.capture.outbox;
 
 import dev.hindsight.store.Cursor;
+import dev.hindsight.store.Scratch;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.Closeable;
@@ -9,9 +10,7 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -38,12 +37,7 @@ public final class Spool implements Closeable {
       return;
     }
     if (out == null) {
-      file =
-          FileChannel.open(
-              Files.createTempFile(folder, "hindsight", ".spool"),
-              StandardOpenOption.READ,
-              StandardOpenOption.WRITE,
-              StandardOpenOption.DELETE_ON_CLOSE);
+      file = new Scratch(folder).open();
       out =
           new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file), 32 * 1024));
     }

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.capture.jdbc.Jdbc;
 import dev.hindsight.capture.model.ChangeOrigin;
-import dev.hindsight.capture.outbox.ChangeSink;
 import dev.hindsight.capture.outbox.Chunk;
 import dev.hindsight.capture.outbox.ChunkCodec;
 import dev.hindsight.capture.outbox.CommittedChunks;
@@ -13,6 +12,7 @@ import dev.hindsight.capture.outbox.OutboxRow;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.codec.Encoder;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -55,7 +55,7 @@ public abstract class Format2Outbox implements Outbox {
   }
 
   /** A decoder for one transaction. Chunks do not pass through it. */
-  protected RowDecoder triggerRows(Connection connection, ChangeSink sink) {
+  protected RowDecoder triggerRows(Connection connection, TransactionSink sink) {
     return row -> {
       throw new IOException("Unknown kind of outbox row: " + row.kind());
     };
@@ -259,7 +259,7 @@ public abstract class Format2Outbox implements Outbox {
     for (OutboxRow row : rows) {
       try {
         if (row.kind() == OutboxRow.CHUNK) {
-          ChunkCodec.replay(requireNonNull(row.images().get(0)), sink);
+          ChunkCodec.replay(ByteBuffer.wrap(requireNonNull(row.images().get(0))), sink);
         } else {
           // What a trigger records after a chunk is not the work of the chunk's last statement.
           if (afterChunk) {
@@ -275,7 +275,7 @@ public abstract class Format2Outbox implements Outbox {
                 .number(row.ref())
                 .text(row.note())
                 .images(row.images(), null)
-                .toArray(),
+                .slices(),
             e);
       }
       afterChunk = row.kind() == OutboxRow.CHUNK;

@@ -1,13 +1,18 @@
 package dev.hindsight.capture.spi;
 
+import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.outbox.ChangeSink;
+import dev.hindsight.store.Scratch;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.sql.SQLException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Takes committed transactions from the outbox: {@link #begin}, the entries, {@link #end}. */
 public interface TransactionSink extends ChangeSink {
-  /** A larger outbox row would not fit in the heap beside its copies. */
-  long MAX_ROW_BYTES = Runtime.getRuntime().maxMemory() / 3;
+  /** A change's images may take this much. A part of the log cannot reach twice that. */
+  long MAX_CHANGE_BYTES = 1 << 30;
 
   /**
    * What the outbox knows of a transaction as a whole. Times are microseconds since 1970.
@@ -29,31 +34,42 @@ public interface TransactionSink extends ChangeSink {
    * @param table the id of its table, or 0 if that is not known
    * @param content all that the row held
    */
-  void unreadable(int table, byte[] content, Exception cause) throws SQLException;
+  void unreadable(int table, List<ByteBuffer> content, Exception cause) throws SQLException;
 
-  /**
-   * Takes the next piece of a change beyond {@link #MAX_ROW_BYTES}, which is kept like an
-   * unreadable row.
-   */
-  void tooLarge(int table, byte[] piece) throws SQLException;
+  /** Where to put what may not fit in the heap. */
+  Scratch scratch();
 
-  /** Hands all of one value to {@link #tooLarge(int, byte[])}. */
-  default void tooLarge(int table, Slices value) throws SQLException {
-    int length = 8 << 20;
-    long from = 1;
-    for (byte[] piece = value.read(from, length);
-        piece != null && piece.length > 0;
-        piece = value.read(from, length)) {
-      tooLarge(table, piece);
-      from += piece.length;
+  /** Room for so many bytes. Its lack is no fault of the outbox row, and fails the round. */
+  default ByteBuffer allocate(long bytes) throws SQLException {
+    try {
+      return scratch().allocate(Math.toIntExact(bytes));
+    } catch (IOException e) {
+      throw Errors.noScratch(scratch(), e);
     }
   }
 
-  /** A value in the outbox that is read a part at a time. */
+  /** Reads a value into the rest of a buffer, and returns all of that. */
+  static ByteBuffer gather(Slices value, ByteBuffer whole) throws SQLException {
+    for (int start = whole.position(); whole.hasRemaining(); ) {
+      byte[] slice = value.read(whole.position() - start + 1, Slices.BYTES);
+      if (slice == null || slice.length == 0) {
+        throw new SQLException("A large value in the outbox is shorter than its length");
+      }
+      whole.put(slice);
+    }
+    return whole.flip();
+  }
+
+  /** A value in the outbox that is read a part at a time, from its start. */
   interface Slices {
+    int BYTES = (int) Math.min(8 << 20, Scratch.HEAP_BYTES);
+
     /** As SQL's SUBSTRING, which counts from 1. */
     byte @Nullable [] read(long from, int length) throws SQLException;
   }
+
+  /** Tells the server that the round goes on, during long work that hands nothing over. */
+  void keepAlive() throws SQLException;
 
   void end() throws SQLException;
 }

@@ -23,6 +23,7 @@ import dev.hindsight.internal.query.ScannedChange;
 import dev.hindsight.internal.query.TimeTravel;
 import dev.hindsight.internal.subscription.TransactionReader;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -54,6 +55,8 @@ public final class ConnectionHistory implements History {
       return read.from(new TypedView(viewer));
     } catch (IOException e) {
       throw e.getCause() instanceof SQLException cause ? cause : Errors.unreadable(e);
+    } catch (UncheckedIOException e) {
+      throw Errors.unreadable(e.getCause());
     }
   }
 
@@ -115,7 +118,8 @@ public final class ConnectionHistory implements History {
   }
 
   @Override
-  public List<Counts> countByTime(ChangeQuery query, Instant start, Duration step, int steps, Duration timeout)
+  public List<Counts> countByTime(
+      ChangeQuery query, Instant start, Duration step, int steps, Duration timeout)
       throws SQLException {
     long stepMicros = TimeUnit.MICROSECONDS.convert(step);
     if (stepMicros < 1 || steps < 0) {

@@ -3,6 +3,7 @@ package dev.hindsight.internal.jdbc;
 import dev.hindsight.capture.engine.Deadline;
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Binding;
+import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.capture.jdbc.SqlFragment;
 import dev.hindsight.capture.session.Session;
 import dev.hindsight.capture.spi.ScriptMode;
@@ -20,6 +21,7 @@ import dev.hindsight.internal.query.StagingTables;
 import dev.hindsight.internal.query.StatementRequest;
 import dev.hindsight.internal.query.StatementResult;
 import dev.hindsight.internal.query.Variables;
+import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -125,7 +127,11 @@ final class Interpreter implements StatementRequest {
         new ScriptFlow.Runner() {
           @Override
           public void run(int index) throws SQLException {
-            interpreters.get(index).runOne(parts.get(index));
+            try {
+              interpreters.get(index).runOne(parts.get(index));
+            } catch (UncheckedIOException e) {
+              throw Errors.unreadable(e.getCause());
+            }
           }
 
           @Override

@@ -1,7 +1,9 @@
 package dev.hindsight.internal.jdbc;
 
 import dev.hindsight.capture.jdbc.Action;
+import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.internal.query.ResultPages;
+import java.io.UncheckedIOException;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -38,14 +40,23 @@ final class PagedResultSet extends CapturingResultSet {
         row++;
         return true;
       }
-      ResultSet next = pages.next();
-      exhausted = next == null;
-      if (next != null) {
-        switchTo(next);
-      }
+      turnPage();
     }
     exhausted = true;
     return false;
+  }
+
+  private void turnPage() throws SQLException {
+    ResultSet next;
+    try {
+      next = pages.next();
+    } catch (UncheckedIOException e) {
+      throw Errors.unreadable(e.getCause());
+    }
+    exhausted = next == null;
+    if (next != null) {
+      switchTo(next);
+    }
   }
 
   @Override
@@ -57,11 +68,7 @@ final class PagedResultSet extends CapturingResultSet {
   @Override
   public boolean isBeforeFirst() throws SQLException {
     while (!pages.isSingle() && row == 0 && !exhausted && !super.isBeforeFirst()) {
-      ResultSet next = pages.next();
-      exhausted = next == null;
-      if (next != null) {
-        switchTo(next);
-      }
+      turnPage();
     }
     return pages.isSingle() ? super.isBeforeFirst() : row == 0 && !exhausted;
   }

@@ -1,5 +1,7 @@
 package dev.hindsight.internal.query;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.hindsight.capture.model.CaptureInstance;
 import dev.hindsight.capture.model.SchemaVersion;
 import dev.hindsight.capture.model.TableSchema;
@@ -83,15 +85,19 @@ final class CapturedColumns {
         && Arrays.stream(convertFrom).allMatch(Objects::isNull)) {
       return UnaryOperator.identity();
     }
-    return image ->
-        Image.of(
-            columns.size(),
-            i -> {
-              byte[] value = positions[i] < 0 ? null : image.get(positions[i]);
-              String from = convertFrom[i];
-              return value == null || from == null
-                  ? value
-                  : values.convert(value, from, columns.get(i).type());
-            });
+    return image -> {
+      Image.Builder captured = new Image.Builder(positions.length);
+      for (int i = 0; i < positions.length; i++) {
+        int position = positions[i];
+        String from = convertFrom[i];
+        String to = columns.get(i).type();
+        if (position >= 0 && from == null) {
+          captured.share(i, image, position);
+        } else if (from != null && !image.isNull(position)) {
+          captured.defer(i, () -> values.convert(requireNonNull(image.get(position)), from, to));
+        }
+      }
+      return captured.build();
+    };
   }
 }

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.LongUnaryOperator;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -144,8 +145,8 @@ final class ChangeRelations {
                       UpdateMask.of(change).stream()
                           .forEach(
                               column -> {
-                                String before = text(change.before(), column);
-                                String after = text(change.after(), column);
+                                var before = text(change.before(), column);
+                                var after = text(change.after(), column);
                                 if (before != null || after != null) {
                                   changed.add(
                                       first.concat(
@@ -161,7 +162,7 @@ final class ChangeRelations {
         .keyedBy(table.keys().indexedColumns());
   }
 
-  private @Nullable String text(@Nullable Image image, int column) {
-    return image == null ? null : table.text(image, column);
+  private @Nullable Supplier<@Nullable String> text(@Nullable Image image, int column) {
+    return image == null || image.isNull(column) ? null : () -> table.text(image, column);
   }
 }

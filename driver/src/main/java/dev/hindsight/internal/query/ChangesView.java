@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongUnaryOperator;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** {@code cdc.changes}: the changes of every table that the user may read, with values as JSON. */
@@ -95,7 +96,12 @@ final class ChangesView {
         scanned.table().instance().name(),
         Operation.of(change).code(),
         json.key(change.image()),
-        change.before() == null ? null : json.row(change.before(), version),
-        change.after() == null ? null : json.row(change.after(), version));
+        values(json, change.before(), version),
+        values(json, change.after(), version));
+  }
+
+  private static @Nullable Supplier<String> values(
+      RowJson json, @Nullable Image row, SchemaVersion version) {
+    return row == null ? null : () -> json.row(row, version);
   }
 }

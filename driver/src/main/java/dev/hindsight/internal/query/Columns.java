@@ -13,6 +13,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The columns of one of Hindsight's own relations, and its rows from Java values. */
@@ -83,12 +84,18 @@ public final class Columns {
         });
   }
 
+  /** A value that is given as a {@link Supplier} is worked out only if the query needs it. */
   public Image row(@Nullable Object... row) {
-    byte[] @Nullable [] encoded = new byte[types.size()][];
-    for (int i = 0; i < encoded.length; i++) {
-      encoded[i] = encode(i, row[i]);
+    Image.Builder encoded = new Image.Builder(types.size());
+    for (int i = 0; i < types.size(); i++) {
+      int column = i;
+      if (row[i] instanceof Supplier<?> later) {
+        encoded.defer(column, () -> encode(column, later.get()));
+      } else {
+        encoded.set(column, encode(column, row[i]));
+      }
     }
-    return new Image(encoded);
+    return encoded.build();
   }
 
   /** A relation in no particular order, whose rows are read as they are needed. */

@@ -35,13 +35,11 @@ final class RowValues {
   RowValues with(BitSet columns, RowValues other) {
     @Nullable String[] mixed = types.clone();
     columns.stream().forEach(column -> mixed[column] = other.types[column]);
-    return new RowValues(
-        Image.of(image.size(), column -> (columns.get(column) ? other : this).image.get(column)),
-        mixed);
+    return new RowValues(image.replacing(columns::get, other.image), mixed);
   }
 
   /** This row with NULL in one column. */
   RowValues withNull(int column) {
-    return new RowValues(Image.of(image.size(), i -> i == column ? null : image.get(i)), types);
+    return new RowValues(image.replacing(i -> i == column, null), types);
   }
 }

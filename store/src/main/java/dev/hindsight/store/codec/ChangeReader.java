@@ -9,25 +9,26 @@ import dev.hindsight.store.ChangePosition;
 import dev.hindsight.store.Cursor;
 import dev.hindsight.store.Layout;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the changes that a {@link ChangeWriter} wrote, within a range of LSNs. */
+/** Reads the changes that a {@link ChangeWriter} wrote, between two places, both included. */
 public final class ChangeReader implements Cursor<Change> {
   private final Decoder in;
-  private final long from;
-  private final long to;
+  private final ChangePosition from;
+  private final ChangePosition to;
   private long lsn;
   private int commandId;
   private int sequence;
   private @Nullable Layout layout;
 
-  public ChangeReader(byte[] bytes) {
-    this(bytes, 0, Long.MAX_VALUE);
+  public ChangeReader(ByteBuffer bytes) {
+    this(bytes, ChangePosition.startOf(0), ChangePosition.endOf(Long.MAX_VALUE));
   }
 
-  public ChangeReader(byte[] bytes, long from, long to) {
+  public ChangeReader(ByteBuffer bytes, ChangePosition from, ChangePosition to) {
     this.in = new Decoder(bytes);
     this.from = from;
     this.to = to;
@@ -43,25 +44,19 @@ public final class ChangeReader implements Cursor<Change> {
         lsn, commandId, sequence, requireNonNull(layout), images.before(), images.after());
   }
 
-  /** Counts the changes between two places, both included, without decoding their values. */
-  public static ChangeCounts count(byte[] bytes, ChangePosition from, ChangePosition to)
-      throws IOException {
-    ChangeReader reader = new ChangeReader(bytes, from.lsn(), to.lsn());
+  /** Counts the further changes, without decoding their values. */
+  public ChangeCounts count() throws IOException {
     ChangeCounts counts = ChangeCounts.NONE;
-    while (reader.findImages()) {
-      ChangeKind kind = reader.in.skipImages();
-      if (kind != null
-          && from.compareTo(reader.lsn, reader.commandId) <= 0
-          && to.compareTo(reader.lsn, reader.commandId) >= 0) {
-        counts = counts.plus(kind);
-      }
+    while (findImages()) {
+      ChangeKind kind = in.skipImages();
+      counts = kind == null ? counts : counts.plus(kind);
     }
     return counts;
   }
 
   /** Reads up to the images of the next change in range, and says whether there is one. */
   private boolean findImages() throws IOException {
-    while (lsn <= to && in.hasMore()) {
+    while (lsn <= to.lsn() && in.hasMore()) {
       int tag = in.count();
       if (tag == ChangeWriter.LSN) {
         lsn += in.number();
@@ -71,7 +66,7 @@ public final class ChangeReader implements Cursor<Change> {
       } else if (tag == ChangeWriter.CHANGE && layout != null) {
         commandId += (int) in.number();
         sequence = commandId - in.count();
-        if (lsn >= from) {
+        if (from.compareTo(lsn, commandId) <= 0 && to.compareTo(lsn, commandId) >= 0) {
           return true;
         }
         in.skipImages();

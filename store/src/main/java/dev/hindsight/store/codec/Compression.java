@@ -1,25 +1,23 @@
 package dev.hindsight.store.codec;
 
 import dev.hindsight.store.Cursor;
+import dev.hindsight.store.Scratch;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.zip.DataFormatException;
 import java.util.zip.Deflater;
 import java.util.zip.Inflater;
 
-/** Raw DEFLATE, in pieces, so that a large value is never held twice in one form. */
+/** Raw DEFLATE, of more bytes than the heap may hold. */
 public final class Compression {
   private Compression() {}
 
-  /** Compresses the slices into pieces of at most the given size. There is at least one. */
-  public static List<byte[]> deflate(List<ByteBuffer> slices, int pieceBytes) {
-    int total = slices.stream().mapToInt(ByteBuffer::remaining).sum();
-    ByteBuffer piece = ByteBuffer.allocate(Math.min(pieceBytes, total + total / 8 + 64));
-    List<byte[]> pieces = new ArrayList<>();
+  /** Compresses the slices as one run of bytes. */
+  public static ByteBuffer deflate(List<ByteBuffer> slices, Scratch scratch) throws IOException {
+    long total = Pieces.length(slices);
+    ByteBuffer stored = scratch.allocate(Math.toIntExact(total + total / 8 + 64));
     Iterator<ByteBuffer> input = slices.iterator();
     Deflater deflater = new Deflater(Deflater.BEST_SPEED, true);
     try {
@@ -30,21 +28,16 @@ public final class Compression {
         if (!input.hasNext()) {
           deflater.finish();
         }
-        deflater.deflate(piece);
-        if (!piece.hasRemaining() || deflater.finished()) {
-          pieces.add(Arrays.copyOf(piece.array(), piece.position()));
-          piece.clear();
-        }
+        deflater.deflate(stored);
       }
     } finally {
       deflater.end();
     }
-    return pieces;
+    return stored.flip();
   }
 
-  /** Reads all the pieces, which must expand to exactly this many bytes. */
-  public static byte[] inflate(Cursor<byte[]> pieces, int length) throws IOException {
-    ByteBuffer whole = ByteBuffer.allocate(length);
+  /** Reads all the pieces, which must expand to fill the buffer exactly, and returns that. */
+  public static ByteBuffer inflate(Cursor<byte[]> pieces, ByteBuffer whole) throws IOException {
     Inflater inflater = new Inflater(true);
     try {
       for (byte[] piece = pieces.next(); piece != null; piece = pieces.next()) {
@@ -54,7 +47,7 @@ public final class Compression {
       if (whole.hasRemaining() || !inflater.finished()) {
         throw new IOException("its length is not the recorded one");
       }
-      return whole.array();
+      return whole.flip();
     } catch (DataFormatException e) {
       throw new IOException("it cannot be expanded", e);
     } finally {

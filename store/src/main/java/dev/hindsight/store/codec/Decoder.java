@@ -13,13 +13,18 @@ import org.jspecify.annotations.Nullable;
 public final class Decoder {
   private static final int MAX_COLUMNS = 1 << 15;
 
-  private final byte[] bytes;
+  private final ByteBuffer bytes;
   private int position;
 
   /** The two sides of a change; at least one is present. */
   public record Images(@Nullable Image before, @Nullable Image after) {}
 
   public Decoder(byte[] bytes) {
+    this(ByteBuffer.wrap(bytes));
+  }
+
+  /** Reads from the buffer's start to its limit. */
+  public Decoder(ByteBuffer bytes) {
     this.bytes = bytes;
   }
 
@@ -40,13 +45,13 @@ public final class Decoder {
   }
 
   public boolean hasMore() {
-    return position < bytes.length;
+    return position < bytes.limit();
   }
 
   public long number() throws IOException {
     long value = 0;
     for (int shift = 0; shift < Long.SIZE && hasMore(); shift += 7) {
-      byte next = bytes[position++];
+      byte next = bytes.get(position++);
       value |= (next & 0x7FL) << shift;
       if (next >= 0) {
         return value;
@@ -64,7 +69,14 @@ public final class Decoder {
   }
 
   public byte @Nullable [] bytes() throws IOException {
-    return value(count());
+    int header = count();
+    if (header == Encoder.NULL) {
+      return null;
+    }
+    int from = skipValue(header);
+    byte[] value = new byte[position - from];
+    bytes.get(from, value);
+    return value;
   }
 
   public @Nullable String text() throws IOException {
@@ -86,12 +98,10 @@ public final class Decoder {
   public @Nullable ChangeKind skipImages() throws IOException {
     int sides = count();
     int width = count();
-    if ((sides & Encoder.HAS_BEFORE) == 0) {
-      skipImage(width);
-      return ChangeKind.INSERT;
-    }
     skipImage(width);
-    if ((sides & Encoder.HAS_AFTER) == 0) {
+    if ((sides & Encoder.HAS_BEFORE) == 0) {
+      return ChangeKind.INSERT;
+    } else if ((sides & Encoder.HAS_AFTER) == 0) {
       return ChangeKind.DELETE;
     }
     return skipImage(width) ? ChangeKind.UPDATE : null;
@@ -109,24 +119,27 @@ public final class Decoder {
   }
 
   private Image image(int width, @Nullable Image before) throws IOException {
-    byte[] @Nullable [] values = new byte[width][];
+    Image.Builder image = new Image.Builder(width);
     for (int i = 0; i < width; i++) {
       int header = count();
-      values[i] = header == Encoder.UNCHANGED && before != null ? before.get(i) : value(header);
+      if (header == Encoder.UNCHANGED && before != null) {
+        image.share(i, before, i);
+      } else if (header != Encoder.NULL) {
+        int from = skipValue(header);
+        image.cut(i, bytes, from, position);
+      }
     }
-    return new Image(values);
+    return image.build();
   }
 
-  private byte @Nullable [] value(int header) throws IOException {
-    if (header == Encoder.NULL) {
-      return null;
-    }
+  /** Steps over a value's bytes, and gives their start. */
+  private int skipValue(int header) throws IOException {
     int length = header - Encoder.LENGTH_OFFSET;
-    if (length < 0 || length > bytes.length - position) {
+    if (length < 0 || length > bytes.limit() - position) {
       throw malformed();
     }
     position += length;
-    return Arrays.copyOfRange(bytes, position - length, position);
+    return position - length;
   }
 
   private IOException malformed() {

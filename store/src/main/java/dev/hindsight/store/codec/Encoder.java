@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.hindsight.store.Image;
+import dev.hindsight.store.Scratch;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -36,6 +37,9 @@ public final class Encoder {
   public byte[] toArray() {
     if (largeValues.isEmpty()) {
       return Arrays.copyOf(bytes, size);
+    }
+    if (largeValues.stream().anyMatch(large -> large.value().isDirect())) {
+      Scratch.requireFitsHeap(size());
     }
     ByteBuffer whole = ByteBuffer.allocate(size());
     slices().forEach(whole::put);
@@ -107,26 +111,31 @@ public final class Encoder {
     int width = (before == null ? requireNonNull(after) : before).size();
     number(width);
     for (int i = 0; before != null && i < width; i++) {
-      value(before.get(i));
+      value(before, i);
     }
     for (int i = 0; after != null && i < width; i++) {
       if (before != null && before.sameAt(i, after)) {
         number(UNCHANGED);
       } else {
-        value(after.get(i));
+        value(after, i);
       }
     }
     return this;
   }
 
-  private void value(byte @Nullable [] value) {
-    if (value == null || value.length < LARGE_VALUE_BYTES) {
-      bytes(value);
-    } else {
-      number(value.length + (long) LENGTH_OFFSET);
-      largeValues.add(new LargeValue(size, ByteBuffer.wrap(value)));
-      largeBytes = Math.addExact(largeBytes, value.length);
+  private void value(Image image, int position) {
+    ByteBuffer large = image.offHeap(position);
+    if (large == null) {
+      byte[] value = image.get(position);
+      if (value == null || value.length < LARGE_VALUE_BYTES) {
+        bytes(value);
+        return;
+      }
+      large = ByteBuffer.wrap(value);
     }
+    number(large.limit() + (long) LENGTH_OFFSET);
+    largeValues.add(new LargeValue(size, large));
+    largeBytes = Math.addExact(largeBytes, large.limit());
   }
 
   private void reserve(int more) {

@@ -6,10 +6,12 @@ import dev.hindsight.store.Change;
 import dev.hindsight.store.Direction;
 import dev.hindsight.store.KeyHash;
 import dev.hindsight.store.LogPosition;
+import dev.hindsight.store.Scratch;
 import dev.hindsight.store.TableScan;
 import dev.hindsight.store.chronicle.BlockFile;
 import dev.hindsight.store.codec.ChangeWriter;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
@@ -28,6 +30,7 @@ import org.slf4j.LoggerFactory;
  * <pre>
  * table &lt;&lt; 32 | page   a page of about 8 KB of that table's changes
  * 1 &lt;&lt; 62 + bucket     a bucket of the key index, once sealed
+ * 3 &lt;&lt; 61 + piece      a piece of a page that has a large value
  * </pre>
  *
  * <p>A segment counts after a restart only if its manifest exists, which sealing writes last. An
@@ -44,6 +47,7 @@ public final class Segment {
 
   private final Path path;
   private final BlockFile file;
+  private final PageFile pageFile;
   private final long capacity;
   private final KeyIndex keys;
   private final Map<Integer, PageSummaries> tables;
@@ -58,6 +62,7 @@ public final class Segment {
   private Segment(Path path, BlockFile file, long capacity, Manifest manifest, KeyIndex keys) {
     this.path = path;
     this.file = file;
+    this.pageFile = new PageFile(file, new Scratch(path.resolveSibling("")));
     this.capacity = capacity;
     this.keys = keys;
     this.tables = manifest.tables();
@@ -163,7 +168,7 @@ public final class Segment {
   private void storeOpenPage(int table) throws IOException {
     ChangeWriter page = openPages.get(table);
     if (page != null) {
-      file.put(pageKey(table, summaries(table).count() - 1), page.toArray());
+      pageFile.write(table, summaries(table).count() - 1, page);
     }
   }
 
@@ -216,8 +221,8 @@ public final class Segment {
     return requireNonNull(tables.get(table));
   }
 
-  public byte[] read(int table, int page) throws IOException {
-    return required(file, pageKey(table, page));
+  public ByteBuffer read(int table, int page) throws IOException {
+    return pageFile.read(table, page);
   }
 
   static byte[] required(BlockFile file, long key) throws IOException {
@@ -226,10 +231,6 @@ public final class Segment {
       throw new IOException("A store file is damaged: an entry is missing");
     }
     return value;
-  }
-
-  private static long pageKey(int table, int page) {
-    return (long) table << 32 | page;
   }
 
   /** Keeps the file readable until the matching {@link #release}, whatever cleanup does. */

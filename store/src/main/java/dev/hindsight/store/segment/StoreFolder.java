@@ -64,7 +64,8 @@ public final class StoreFolder implements AutoCloseable {
     return "hindsight.store." + path.toAbsolutePath().normalize();
   }
 
-  private static void createPrivate(Path path) throws IOException {
+  /** Makes the folder, and those above it, for their owner alone. */
+  public static void createPrivate(Path path) throws IOException {
     if (path.getFileSystem().supportedFileAttributeViews().contains("posix")) {
       Files.createDirectories(
           path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));

@@ -7,15 +7,22 @@ import dev.hindsight.store.Change;
 import dev.hindsight.store.Cursor;
 import dev.hindsight.store.Image;
 import dev.hindsight.store.Layout;
+import dev.hindsight.store.Scratch;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ChangeCodecTest {
+  @TempDir Path folder;
+
   private static final Layout LAYOUT = new Layout(16, 2, List.of(0));
   private static final List<Change> CHANGES =
       List.of(
@@ -54,15 +61,24 @@ class ChangeCodecTest {
     ChangeWriter writer = new ChangeWriter();
     changes.forEach(writer::add);
 
-    List<byte[]> pieces = Compression.deflate(writer.slices(), 64);
-    byte[] expanded = Compression.inflate(Cursor.of(pieces), writer.size());
+    List<byte[]> pieces = new ArrayList<>();
+    new Pieces(List.of(Compression.deflate(writer.slices(), new Scratch(folder))), 64)
+        .forEachRemaining(pieces::add);
+    ByteBuffer expanded =
+        Compression.inflate(Cursor.of(pieces), ByteBuffer.allocateDirect(writer.size()));
 
     assertThat(pieces).allMatch(piece -> piece.length <= 64);
-    assertThat(expanded).isEqualTo(writer.toArray());
-    assertThat(new ChangeReader(expanded).toList()).isEqualTo(changes);
-    assertThatThrownBy(() -> Compression.inflate(Cursor.of(pieces), writer.size() + 1))
+    assertThat(expanded).isEqualTo(ByteBuffer.wrap(writer.toArray()));
+    List<Change> read = new ChangeReader(expanded).toList();
+    assertThat(read).isEqualTo(changes).hasSameHashCodeAs(changes);
+    assertThat(read.get(1).after().offHeap(0))
+        .isEqualTo(bytes > 100 ? ByteBuffer.wrap(value) : null);
+    assertThat(read.get(1).after().get(1)).isEqualTo(value);
+    assertThatThrownBy(
+            () -> Compression.inflate(Cursor.of(pieces), ByteBuffer.allocate(writer.size() + 1)))
         .isInstanceOf(IOException.class);
-    assertThatThrownBy(() -> Compression.inflate(Cursor.of(pieces), writer.size() - 1))
+    assertThatThrownBy(
+            () -> Compression.inflate(Cursor.of(pieces), ByteBuffer.allocate(writer.size() - 1)))
         .isInstanceOf(IOException.class);
   }
 }
