@@ -45,10 +45,14 @@ public final class Image {
 
     /** Takes over all of a buffer. */
     public void adopt(int position, @Nullable ByteBuffer value) {
-      if (value != null && (value.isDirect() || value.array().length != value.limit())) {
-        cut(position, value, 0, value.limit());
+      if (value == null) {
+        values[position] = null;
+      } else if (value.hasArray()
+          && value.arrayOffset() == 0
+          && value.array().length == value.limit()) {
+        values[position] = value.array();
       } else {
-        values[position] = value == null ? null : value.array();
+        cut(position, value, 0, value.limit());
       }
     }
 
@@ -171,9 +175,7 @@ public final class Image {
     if (own instanceof byte[] first && others instanceof byte[] second) {
       return Arrays.equals(first, second);
     }
-    return own == null || others == null
-        ? own == null && others == null
-        : buffer(own).equals(buffer(others));
+    return own == null ? others == null : others != null && buffer(own).equals(buffer(others));
   }
 
   private static ByteBuffer buffer(Object value) {

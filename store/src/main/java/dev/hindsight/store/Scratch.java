@@ -62,7 +62,7 @@ public record Scratch(Path folder) {
       throw new UncheckedIOException(
           new IOException(
               "A value of %s MB is in history, and reading it takes a heap of over %s MB. Raise -Xmx, or leave its column out."
-                  .formatted(bytes >> 20, (long) bytes * COPIES >> 20)));
+                  .formatted(bytes >> 20, (bytes >> 20) * COPIES)));
     }
     return bytes;
   }

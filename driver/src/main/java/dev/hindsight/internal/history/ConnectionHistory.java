@@ -1,5 +1,7 @@
 package dev.hindsight.internal.history;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.gson.JsonObject;
 import com.sun.jdi.event.Event;
 import dev.hindsight.Change;
@@ -56,7 +58,7 @@ public final class ConnectionHistory implements History {
     } catch (IOException e) {
       throw e.getCause() instanceof SQLException cause ? cause : Errors.unreadable(e);
     } catch (UncheckedIOException e) {
-      throw Errors.unreadable(e.getCause());
+      throw Errors.unreadable(requireNonNull(e.getCause()));
     }
   }
 

@@ -1,5 +1,7 @@
 package dev.hindsight.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.hindsight.capture.engine.Deadline;
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Binding;
@@ -130,7 +132,7 @@ final class Interpreter implements StatementRequest {
             try {
               interpreters.get(index).runOne(parts.get(index));
             } catch (UncheckedIOException e) {
-              throw Errors.unreadable(e.getCause());
+              throw Errors.unreadable(requireNonNull(e.getCause()));
             }
           }
 

@@ -1,5 +1,7 @@
 package dev.hindsight.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.hindsight.capture.jdbc.Action;
 import dev.hindsight.capture.jdbc.Errors;
 import dev.hindsight.internal.query.ResultPages;
@@ -51,7 +53,7 @@ final class PagedResultSet extends CapturingResultSet {
     try {
       next = pages.next();
     } catch (UncheckedIOException e) {
-      throw Errors.unreadable(e.getCause());
+      throw Errors.unreadable(requireNonNull(e.getCause()));
     }
     exhausted = next == null;
     if (next != null) {
