@@ -74,10 +74,11 @@ class LargeValueIT extends Scenario {
     write("UPDATE doc SET body = ?", 20);
 
     Node node = start("a");
+    String body = vendor == Vendor.H2 ? "CAST(body AS VARCHAR)" : "body";
 
     assertThat(node.sql("SELECT __$operation, id FROM cdc.doc_CT"))
         .hasToString("[[2, 1], [3, 1], [4, 1]]");
-    assertThat(node.sql("SELECT body FROM cdc.doc_CT WHERE __$operation = 2"))
+    assertThat(node.sql("SELECT " + body + " FROM cdc.doc_CT WHERE __$operation = 2"))
         .hasToString("[[#" + first.hashCode() + "]]");
     assertThat(node.sql("SELECT id FROM cdc.other_CT")).hasSize(2);
     assertThat(node.sql("SELECT * FROM cdc.gaps")).isEmpty();

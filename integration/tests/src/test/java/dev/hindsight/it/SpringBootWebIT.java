@@ -30,7 +30,12 @@ class SpringBootWebIT {
   private int port;
 
   @ParameterizedTest
-  @CsvSource({"examples/spring-boot, POSTGRESQL", "examples/spring-boot, MARIADB", "examples/spring-boot, SQLITE", "integration/spring-boot-3, H2"})
+  @CsvSource({
+    "examples/spring-boot, POSTGRESQL",
+    "examples/spring-boot, MARIADB",
+    "examples/spring-boot, SQLITE",
+    "integration/spring-boot-3, H2"
+  })
   void theUserLabelsChangesAndCaptureIsWatched(String module, Vendor vendor) throws Exception {
     try (TestDatabase database = vendor.create()) {
       try {
@@ -46,12 +51,19 @@ class SpringBootWebIT {
         assertThat(get("/actuator/health/hindsight")).contains("\"status\":\"UP\"", "\"gaps\":0");
         assertThat(List.of(metric("lag"), metric("backlog"), metric("gaps"))).containsOnly(0.0);
 
-        if (vendor.isServer()) {
+        // An embedded H2 file can be open in only one process.
+        if (vendor != Vendor.H2) {
           database.captured().run("EXEC sys.sp_cdc_stop_job");
-          send("PUT", "/contacts/1/address", "Am Markt");
-          Await.until("the commit waits", () -> metric("backlog") > 0 && metric("lag") > 0);
-          assertThat(get("/actuator/health/hindsight"))
-              .contains("\"status\":\"DOWN\"", "is stopped");
+          // The application numbers its commits until it has heard of that.
+          Await.until(
+              "a commit waits",
+              () -> {
+                send("PUT", "/contacts/1/address", "Am Markt " + System.nanoTime());
+                return metric("backlog") > 0 && metric("lag") > 0;
+              });
+          Await.until(
+              "it is stopped", () -> get("/actuator/health/hindsight").contains("is stopped"));
+          assertThat(get("/actuator/health/hindsight")).contains("\"status\":\"DOWN\"");
         }
       } finally {
         if (application != null) {
