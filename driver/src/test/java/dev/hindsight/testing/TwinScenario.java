@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  * &lt; SQL               set-up
  * &amp; name=value        a URL parameter
  * ^ regex text        a replacement in the vendor's URL
- * ? sound cascades    not on a server whose own cascades are faulty
+ * ? ability           only on a server that has it: see {@link #isAble}
  * &#64; a, b              more tables to track
  * ~ SQL               a statement made outside the driver
  * ! step              a step that must fail; any other line is one that must not: see {@link Steps}
@@ -123,11 +123,14 @@ public record TwinScenario(Vendor vendor, String title, List<String> lines) {
                 Stream.of("item"),
                 Arrays.stream(marked(lines, "@")).flatMap(line -> Arrays.stream(line.split(", "))))
             .toList();
+    for (String ability : marked(lines, "?")) {
+      try (TestDatabase empty = vendor.create()) {
+        assumeTrue(isAble(empty.bare(), ability), "the server lacks " + ability);
+      }
+    }
     try (TestDatabase twin = prepared(vendor, lines);
         TestDatabase database = prepared(vendor, lines)) {
-      assumeTrue(
-          marked(lines, "?").length == 0 || !twin.bare().hasFaultyCascades(),
-          "the server's own cascades are faulty");
+
       Client reader = database.captured(marked(lines, "&")).track(tables.toArray(String[]::new));
       List<Replay> replays = new ArrayList<>();
       for (String table : tables) {
@@ -164,6 +167,18 @@ public record TwinScenario(Vendor vendor, String title, List<String> lines) {
     } catch (SQLException e) {
       throw new AssertionError(vendor + " " + title + ": " + e, e);
     }
+  }
+
+  private boolean isAble(Client server, String ability) throws SQLException {
+    return switch (ability) {
+      case "sound cascades" -> !server.hasFaultyCascades();
+      case "MERGE" ->
+          vendor != Vendor.POSTGRESQL
+              || server.connection().getMetaData().getDatabaseMajorVersion() >= 15;
+      case "ICU" ->
+          !server.rows("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1").isEmpty();
+      default -> throw new IllegalArgumentException(ability);
+    };
   }
 
   private static TestDatabase prepared(Vendor vendor, List<String> lines) throws SQLException {
