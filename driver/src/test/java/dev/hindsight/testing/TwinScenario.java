@@ -130,7 +130,6 @@ public record TwinScenario(Vendor vendor, String title, List<String> lines) {
     }
     try (TestDatabase twin = prepared(vendor, lines);
         TestDatabase database = prepared(vendor, lines)) {
-
       Client reader = database.captured(marked(lines, "&")).track(tables.toArray(String[]::new));
       List<Replay> replays = new ArrayList<>();
       for (String table : tables) {

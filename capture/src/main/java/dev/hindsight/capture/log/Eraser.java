@@ -141,7 +141,6 @@ public final class Eraser {
 
   private Optional<Edit> edit(Part part, PartCursor parts, LogState state)
       throws SQLException, IOException {
-
     List<Change> left = new ArrayList<>();
     int changed = 0;
     for (Change change : parts.changes()) {

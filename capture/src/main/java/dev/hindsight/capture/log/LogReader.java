@@ -31,8 +31,8 @@ final class LogReader {
   private volatile @Nullable Head known;
 
   private LogReader(Dialect dialect, Scratch scratch, String prefix, LogState empty) {
-    this.scratch = scratch;
     this.dialect = dialect;
+    this.scratch = scratch;
     this.prefix = prefix;
     this.empty = empty;
   }

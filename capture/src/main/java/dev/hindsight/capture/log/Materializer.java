@@ -288,7 +288,6 @@ public final class Materializer {
       if (block == null) {
         return true;
       }
-
       target.append(block);
       bytes += block.size();
     }

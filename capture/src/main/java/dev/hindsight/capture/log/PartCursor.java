@@ -21,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads parts in the order of their blocks, a page at a time. Used by one thread. */
 final class PartCursor {
-
   private static final int PAGE_ROWS = 1000;
 
   /** A payload up to this size comes along with its page. */

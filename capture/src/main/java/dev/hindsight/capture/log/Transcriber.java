@@ -120,7 +120,6 @@ final class Transcriber implements TransactionSink {
     lsn = update.nextLsn(commit.commitMicros(), now);
     commandId = 0;
     statementStart = 0;
-
     origin = ChangeOrigin.NONE;
   }
 
