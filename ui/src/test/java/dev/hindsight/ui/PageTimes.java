@@ -92,14 +92,24 @@ public final class PageTimes {
     pages.put("A table as of the middle", "table?table=orders&at=" + middle);
     pages.put("Differences since the middle", "compare?table=orders&from=" + middle);
     pages.put("Undo of the last transaction", "undo?lsn=" + last);
-    pages.put("Undo of one in the middle", "undo?lsn=" + history.lsnAt(middle));
+    pages.put(
+        "Undo of one in the middle",
+        "undo?lsn="
+            + history
+                .changes(ChangeQuery.all().since(middle), null, 1)
+                .items()
+                .get(0)
+                .commit()
+                .lsn());
     pages.put("Undo of a user with half of all", "undo?user=job");
     pages.put("Tables", "tables");
     pages.put("Health", "health");
     return pages;
   }
 
-  /** One import, and then small transactions of a job and ten users. An update is two change rows. */
+  /**
+   * One import, and then small transactions of a job and ten users. An update is two change rows.
+   */
   private static void write(Connection connection, long changeRows) throws SQLException {
     try (Statement sql = connection.createStatement()) {
       sql.execute("CREATE TABLE digits (d INT)");
