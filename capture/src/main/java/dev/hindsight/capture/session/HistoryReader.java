@@ -160,18 +160,22 @@ public final class HistoryReader {
   /**
    * Why recording has been defeated, by table id, where the log may not have that gap yet. The
    * capture job looks only once a second, and only in an owner's process.
-   *
-   * @param tables as the history that is being read has them
    */
   public Map<Integer, String> unrecordedGaps(List<TrackedTable> tables) throws SQLException {
     Map<Integer, String> reasons = new ConcurrentHashMap<>();
     CaptureInstaller installer = engine.dialect().installer();
     onLog(
         (jobs, rights) -> {
+          // Against an older seal, the job's own work since then would look like a defeat.
+          Config config = engine.storage().settings().read(jobs);
+          List<TrackedTable> sealed =
+              tables.stream()
+                  .map(table -> config == null ? table : config.table(table.id()).orElse(table))
+                  .toList();
           Map<Integer, CaptureInstaller.Installation> installed =
               installer.installed(
-                  jobs, tables.size() == 1 ? Set.of(tables.get(0).name().lowerName()) : null);
-          for (TrackedTable table : tables) {
+                  jobs, sealed.size() == 1 ? Set.of(sealed.get(0).name().lowerName()) : null);
+          for (TrackedTable table : sealed) {
             CaptureInstaller.Installation found = installed.get(table.id());
             if (table.pendingGap() != null) {
               reasons.put(table.id(), table.pendingGap());
