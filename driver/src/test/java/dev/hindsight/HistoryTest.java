@@ -102,7 +102,8 @@ class HistoryTest extends Contract {
     assertThat(changes(all.byDbUser("nobody"))).isEmpty();
     assertThat(history.count(all)).isEqualTo(new Counts(3, 2, 2));
     Duration step = Duration.between(first.time(), third.time());
-    assertThat(history.countByTime(all.byAppUser("ann"), first.time(), step, 3, Duration.ofMinutes(1)))
+    assertThat(
+            history.countByTime(all.byAppUser("ann"), first.time(), step, 3, Duration.ofMinutes(1)))
         .containsExactly(new Counts(1, 1, 0), new Counts(2, 1, 1), new Counts(0, 0, 0));
     assertThatThrownBy(
             () -> history.countByTime(all.byAppUser("ann"), first.time(), step, 3, Duration.ZERO))

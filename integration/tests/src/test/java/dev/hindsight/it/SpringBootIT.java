@@ -1,7 +1,6 @@
 package dev.hindsight.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.hindsight.testing.TestDatabase;
 import dev.hindsight.testing.Vendor;
@@ -61,8 +60,6 @@ class SpringBootIT {
               "--spring.flyway.url=" + swapped(database)));
     }
   }
-
-
 
   @Test
   void boot3ByUrlInMemory() throws Exception {

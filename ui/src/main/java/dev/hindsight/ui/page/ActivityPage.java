@@ -4,7 +4,6 @@ import dev.hindsight.History;
 import dev.hindsight.Lsn;
 import dev.hindsight.Page;
 import java.sql.SQLException;
-import org.jspecify.annotations.Nullable;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -12,6 +11,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The first page: a chart of changes over time, and the newest transactions.

@@ -4,17 +4,17 @@ import dev.hindsight.History;
 import dev.hindsight.export.Text;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
-import java.time.temporal.ChronoUnit;
-import org.jspecify.annotations.Nullable;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Changes over time, as stacked bars. Positions are percentages, so it fits any width.

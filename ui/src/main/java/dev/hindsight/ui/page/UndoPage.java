@@ -8,8 +8,8 @@ import dev.hindsight.UndoPreview;
 import io.javalin.http.HttpResponseException;
 import io.javalin.http.HttpStatus;
 import java.sql.SQLException;
-import org.jspecify.annotations.Nullable;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The preview of an undo, with the form that confirms it.
@@ -33,7 +33,8 @@ public record UndoPage(ChangeFilter filter, @Nullable UndoPreview preview) {
   public static UndoPage preview(Visit visit) throws SQLException {
     Viewer viewer = visit.viewer();
     boolean now =
-        viewer.waits() || visit.history().changes(query(viewer), null, QUICK_CHANGES).next() == null;
+        viewer.waits()
+            || visit.history().changes(query(viewer), null, QUICK_CHANGES).next() == null;
     return new UndoPage(ChangeFilter.of(viewer), now ? plan(visit, STEPS) : null);
   }
 
