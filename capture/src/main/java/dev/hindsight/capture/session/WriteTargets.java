@@ -66,6 +66,6 @@ final class WriteTargets {
       spreading.clear();
       examined.clear();
     }
-    return write.sql().lower(write.target().to() - 1);
+    return write.targetName();
   }
 }

@@ -170,6 +170,11 @@ public final class ParsedSql {
     return new Tokens.Span(at, sql.afterName(at));
   }
 
+  /** The lower-case name of that table, without its schema. */
+  public String targetName() {
+    return sql.lower(target().to() - 1);
+  }
+
   /** The text for {@code cdc.statements}: without comments, and with {@code ?} for each literal. */
   public String masked() {
     String text = masked;
