@@ -1,5 +1,6 @@
 package dev.hindsight;
 
+import static dev.hindsight.testing.Vendor.H2;
 import static dev.hindsight.testing.Vendor.MARIADB;
 import static dev.hindsight.testing.Vendor.POSTGRESQL;
 import static dev.hindsight.testing.Vendor.SQLITE;
@@ -24,6 +25,9 @@ import org.junit.jupiter.api.Test;
 
 /** Enabling capture and changing the schema hold up nobody, and fail nobody. */
 class BesideTrafficTest extends Contract {
+  private static final String RETENTION =
+      "SELECT retention FROM msdb.dbo.cdc_jobs WHERE job_type = 'cleanup'";
+
   private final ExecutorService threads = Executors.newCachedThreadPool();
 
   @AfterEach
@@ -58,9 +62,10 @@ class BesideTrafficTest extends Contract {
   }
 
   @Test
-  void enablingGivesUpAtItsTimeoutAndLeavesNothing() throws Exception {
-    only(POSTGRESQL, MARIADB);
-    app.run("CREATE TABLE z (id INT PRIMARY KEY)", "EXEC sys.sp_cdc_enable_db");
+  void enablingGivesUpAtItsTimeoutAndLeavesAllAsItWas() throws Exception {
+    only(POSTGRESQL, MARIADB, H2);
+    app.run("CREATE TABLE z (id INT PRIMARY KEY)");
+    database.captured("cdc.retention=30d");
     Client holder = database.bare().manual().run("INSERT INTO z VALUES (1)");
 
     try (Statement statement = app.connection().createStatement()) {
@@ -69,11 +74,25 @@ class BesideTrafficTest extends Contract {
               () ->
                   statement.execute(
                       "EXEC sys.sp_cdc_enable_table 'dbo', 'z', 'z', @role_name = NULL"))
-          .hasMessageContaining("z is in use");
+          .message()
+          .containsIgnoringCase("z is in use");
     }
     holder.commit();
 
     assertThat(app.track("z").run("DELETE FROM z").changes("z")).containsExactly("1 1");
+    assertThat(app.row(RETENTION)).isEqualTo("43200");
+  }
+
+  @Test
+  void theJobsOfAWildcardOutlastItsLastTable() throws SQLException {
+    database
+        .captured("cdc.tables=*", "cdc.retention=30d")
+        .run(
+            "CREATE TABLE one (id INT PRIMARY KEY)",
+            "EXEC sys.sp_cdc_disable_table 'dbo', 'one', 'all'",
+            "CREATE TABLE two (id INT PRIMARY KEY)");
+
+    assertThat(app.row(RETENTION)).isEqualTo("43200");
   }
 
   @Test
@@ -92,7 +111,7 @@ class BesideTrafficTest extends Contract {
   void connectionsCreateTablesAtOnce() throws Exception {
     database.captured("cdc.tables=*");
     List<Callable<Client>> work =
-        IntStream.range(0, 12)
+        IntStream.range(0, on(H2) ? 36 : 12)
             .<Callable<Client>>mapToObj(
                 i ->
                     () ->
@@ -107,7 +126,7 @@ class BesideTrafficTest extends Contract {
       done.get();
     }
 
-    assertThat(app.row("SELECT COUNT(*) FROM cdc.change_tables")).isEqualTo("12");
+    assertThat(app.row("SELECT COUNT(*) FROM cdc.change_tables")).isEqualTo("" + work.size());
     for (int i = 0; i < work.size(); i++) {
       assertThat(app.changes("dbo_t" + i)).containsExactly("2 " + i);
     }

@@ -171,7 +171,7 @@ public final class TableTracker {
         () -> {
           Config config = config();
           if (config != null) {
-            save(config.with(TrackingRules.NONE).without(config.instances()));
+            save(config.with(TrackingRules.NONE).without(config.instances()).withJobs(null, null));
           }
         });
     for (Map.Entry<Integer, CaptureInstaller.Installation> triggers :

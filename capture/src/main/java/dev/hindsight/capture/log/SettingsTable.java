@@ -221,7 +221,9 @@ public final class SettingsTable {
   public Config write(Connection connection, Config before, Config after) throws SQLException {
     Rows stored = requireNonNull(rows(connection));
     Stamped<Header> header = stored.header();
-    if (!after.settings().equals(before.settings())) {
+    // Two first tables both bring the jobs, and need not fail each other for that.
+    if (!after.settings().equals(before.settings())
+        && !after.settings().equals(header.row().settings())) {
       checkUnchanged(header.row().settings().equals(before.settings()));
       header =
           replace(

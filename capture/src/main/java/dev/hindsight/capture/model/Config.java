@@ -188,17 +188,13 @@ public final class Config {
         new DatabaseSettings(id(), newRules, capture(), cleanup()), tables, instances);
   }
 
-  /**
-   * Removes the instances, and each table that is left without one. The last takes the jobs along.
-   */
+  /** Removes the instances, and each table that is left without one. */
   public Config without(Collection<CaptureInstance> removed) {
     List<CaptureInstance> left =
         instances.stream().filter(instance -> !removed.contains(instance)).toList();
     Set<Integer> kept = left.stream().map(CaptureInstance::table).collect(toSet());
     return new Config(
-        (left.isEmpty() ? withJobs(null, null) : this).settings,
-        tables.stream().filter(table -> kept.contains(table.id())).toList(),
-        left);
+        settings, tables.stream().filter(table -> kept.contains(table.id())).toList(), left);
   }
 
   /** Adds each job that is missing, with its default settings. */

@@ -87,6 +87,11 @@ final class Tracking {
               + ", or 'all'.");
     }
     Config changed = config.without(named.map(List::of).orElse(instances));
+    // As in SQL Server, the last instance takes the jobs along; but not those that came with
+    // cdc.tables, which can add a table at any moment.
+    if (changed.instances().isEmpty() && config.rules().tables().isEmpty()) {
+      changed = changed.withJobs(null, null);
+    }
     boolean gone = changed.table(table).isEmpty();
     return gone && config.rules().wants(table)
         ? changed.with(config.rules().declining(table))
