@@ -6,6 +6,7 @@ import static dev.hindsight.testing.Vendor.POSTGRESQL;
 import static dev.hindsight.testing.Vendor.SQLITE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.mysql.cj.jdbc.MysqlXADataSource;
 import com.zaxxer.hikari.HikariDataSource;
@@ -345,7 +346,10 @@ class JdbcTest extends Contract {
     items();
     app.run("DELETE FROM item WHERE id = 1");
     try (TestDatabase other = vendor.create()) {
-      Client moving = other.captured("useCatalogTerm=Schema", "databaseTerm=SCHEMA");
+      String[] options = {"useCatalogTerm=Schema", "databaseTerm=SCHEMA"};
+      assumeTrue(
+          other.bare(options).connection().getSchema() != null, "The driver has no such option");
+      Client moving = other.captured(options);
       moving.connection().setSchema(database.name());
       assertThat(moving.changes("item")).containsExactly("1 1 a 10");
     }
