@@ -134,6 +134,59 @@ class BesideTrafficTest extends Contract {
   }
 
   @Test
+  void renamesBesideOthersAreRecordedAsTheirStatements() throws Exception {
+    only(POSTGRESQL, MARIADB, SQLITE);
+    List<Callable<Client>> work =
+        IntStream.range(0, 8)
+            .<Callable<Client>>mapToObj(
+                i ->
+                    () ->
+                        database
+                            .captured("cdc.tables=*")
+                            .run(
+                                "CREATE TABLE t" + i + " (id INT PRIMARY KEY)",
+                                "ALTER TABLE t" + i + " RENAME TO u" + i))
+            .toList();
+
+    for (Future<Client> done : threads.invokeAll(work)) {
+      done.get();
+    }
+
+    assertThat(app.rows("SELECT ddl_command FROM cdc.ddl_history"))
+        .hasSameSizeAs(work)
+        .allMatch(statement -> statement.startsWith("ALTER TABLE"));
+  }
+
+  @Test
+  void enablingFailsNoOtherClientsSchemaChange() throws Exception {
+    only(POSTGRESQL, MARIADB, H2);
+    app.run("CREATE TABLE other (id INT PRIMARY KEY)");
+    for (int i = 0; i < 8; i++) {
+      app.run("CREATE TABLE t" + i + " (id INT PRIMARY KEY)");
+    }
+    app.track("t0");
+    AtomicBoolean done = new AtomicBoolean();
+    Client outside = database.bare();
+    Future<?> migration =
+        threads.submit(
+            () -> {
+              while (!done.get()) {
+                outside.run("ALTER TABLE other ADD x INT", "ALTER TABLE other DROP COLUMN x");
+                Thread.sleep(1);
+              }
+              return null;
+            });
+
+    for (int i = 1; i < 8; i++) {
+      app.track("t" + i);
+    }
+    done.set(true);
+    migration.get();
+
+    assertThat(app.row("SELECT COUNT(*) FROM cdc.change_tables")).isEqualTo("8");
+  }
+
+  @Test
   void aMigrationFailsNoWriteAndLosesNone() throws Exception {
     only(POSTGRESQL, MARIADB, SQLITE);
     items();

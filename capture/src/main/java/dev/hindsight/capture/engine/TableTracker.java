@@ -21,6 +21,7 @@ import dev.hindsight.capture.sql.ParsedSql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -195,12 +196,7 @@ public final class TableTracker {
   public void enable(TableName table, Edit edit) throws SQLException {
     Set<String> names = Set.of(table.lowerName());
     follow(names, null);
-    step(
-        names,
-        () -> {
-          Config stored = requireNonNull(config());
-          renew(stored, edit.apply(stored), names, tracked -> tracked.name().equals(table), null);
-        });
+    step(names, () -> renew(edit, names, tracked -> tracked.name().equals(table), null));
   }
 
   /** Keeps the values of one more column out of a tracked table's history, from now on. */
@@ -268,14 +264,7 @@ public final class TableTracker {
     for (Set<String> group :
         new SchemaSurvey(connection, dialect, config, names, altered).groups()) {
       try {
-        step(
-            group,
-            () -> {
-              Config stored = config();
-              if (stored != null) {
-                renew(stored, stored, group, altered, ddl);
-              }
-            });
+        step(group, () -> renew(stored -> stored, group, altered, ddl));
       } catch (SQLException e) {
         failure = requireNonNullElse(failure, e);
       }
@@ -285,15 +274,26 @@ public final class TableTracker {
     }
   }
 
+  /**
+   * Acts on the tables whose names are locked. They may turn out to concern others, as when one is
+   * a tracked table that is just being renamed. Then it locks those too, and looks again.
+   */
   private void renew(
-      Config stored,
-      Config wanted,
-      Set<String> names,
-      Predicate<TrackedTable> chosen,
-      @Nullable ParsedSql ddl)
+      Edit edit, Set<String> locked, Predicate<TrackedTable> chosen, @Nullable ParsedSql ddl)
       throws SQLException {
-    new TriggerRenewal(connection, dialect, this, host.buffer(), ddl)
-        .run(stored, wanted, new SchemaSurvey(connection, dialect, wanted, names, chosen));
+    Config stored = config();
+    if (stored == null) {
+      return;
+    }
+    Config wanted = edit.apply(stored);
+    SchemaSurvey survey = new SchemaSurvey(connection, dialect, wanted, locked, chosen);
+    Set<String> concerned = new HashSet<>(locked);
+    survey.groups().forEach(concerned::addAll);
+    if (concerned.equals(locked)) {
+      new TriggerRenewal(connection, dialect, this, host.buffer(), ddl).run(stored, wanted, survey);
+    } else {
+      Action.runThen(() -> renew(edit, concerned, chosen, ddl), lock(concerned));
+    }
   }
 
   public void warnOnce(String message) {

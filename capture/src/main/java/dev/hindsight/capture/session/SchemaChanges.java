@@ -114,10 +114,12 @@ final class SchemaChanges {
       if (!(tracked || wanted) || !manager.isOwner()) {
         return null;
       }
-      if (tracked) {
-        manager.tracker(Deadline.standard()).follow(names, null);
+      if (!tracked) {
+        return List.of();
       }
-      return requireNonNullElse(transaction.config(), config).tablesAmong(ddl.names());
+      manager.tracker(Deadline.standard()).follow(names, null);
+      // Not the engine's copy, which another connection may just have replaced by an older one.
+      return requireNonNullElse(transaction.reloadConfig(), config).tablesAmong(ddl.names());
     } catch (SQLException e) {
       if (transaction.capture().status() == TransactionStatus.FAILED) {
         throw e;
