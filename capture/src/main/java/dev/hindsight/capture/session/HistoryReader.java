@@ -11,7 +11,6 @@ import dev.hindsight.capture.log.History;
 import dev.hindsight.capture.log.Rights;
 import dev.hindsight.capture.model.Config;
 import dev.hindsight.capture.model.TrackedTable;
-import dev.hindsight.capture.spi.CaptureInstaller;
 import dev.hindsight.capture.spi.Connector;
 import dev.hindsight.capture.spi.DatabaseLocation;
 import dev.hindsight.capture.spi.LogWork;
@@ -163,31 +162,8 @@ public final class HistoryReader {
    */
   public Map<Integer, String> unrecordedGaps(List<TrackedTable> tables) throws SQLException {
     Map<Integer, String> reasons = new ConcurrentHashMap<>();
-    CaptureInstaller installer = engine.dialect().installer();
     onLog(
-        (jobs, rights) -> {
-          // Against an older seal, the job's own work since then would look like a defeat.
-          Config config = engine.storage().settings().read(jobs);
-          List<TrackedTable> sealed =
-              tables.stream()
-                  .map(table -> config == null ? table : config.table(table.id()).orElse(table))
-                  .toList();
-          Map<Integer, CaptureInstaller.Installation> installed =
-              installer.installed(
-                  jobs, sealed.size() == 1 ? Set.of(sealed.get(0).name().lowerName()) : null);
-          for (TrackedTable table : sealed) {
-            CaptureInstaller.Installation found = installed.get(table.id());
-            if (table.pendingGap() != null) {
-              reasons.put(table.id(), table.pendingGap());
-            } else if (table.status() == TrackedTable.Status.PRESENT
-                && table.seal() != null
-                && !new CaptureInstaller.Installation(table.name(), table.seal()).equals(found)) {
-              installer
-                  .gap(jobs, table, found, null)
-                  .ifPresent(reason -> reasons.put(table.id(), reason));
-            }
-          }
-        },
+        (jobs, rights) -> reasons.putAll(new UnrecordedGaps(engine, jobs).of(tables)),
         Deadline.standard(),
         true);
     return reasons;
