@@ -46,6 +46,13 @@ class SchemaChangesTest extends Contract {
   }
 
   @Test
+  void creatingATableThatExistsIsNoSchemaChange() throws SQLException {
+    app.run("CREATE TABLE IF NOT EXISTS t (id INT PRIMARY KEY)");
+
+    assertThat(ddl()).isEmpty();
+  }
+
+  @Test
   void aWriteBeforeTheTriggersAreRenewedIsRecordedWholeOrLeavesAGap() throws Exception {
     database.bare().run("ALTER TABLE t ADD COLUMN b INT", "UPDATE t SET b = 5");
     awaitFollowed("t");

@@ -216,6 +216,14 @@ final class TriggerRenewal {
     return sealed;
   }
 
+  /**
+   * A CREATE TABLE alters nothing: it has found the table there, or has made it just before another
+   * connection began to track it.
+   */
+  private static boolean alters(ParsedSql ddl, TrackedTable table) {
+    return !ddl.sql().is(ddl.verb(), "CREATE") && Ddl.isAbout(ddl, table.name().name());
+  }
+
   /** Puts the table's schema change, its gap and its instances' starts in the buffer. */
   private void tell(Finding finding, Config config, List<CaptureInstance> added)
       throws SQLException {
@@ -224,9 +232,7 @@ final class TriggerRenewal {
         finding.isPresent() ? RecordedSchema.of(table.id(), schema(table, config.rules())) : null;
     boolean moved = finding.hasMoved() || isReplaced(finding);
     boolean isNew = finding.stored().seal() == null;
-    if (ddl != null
-        && !isNew
-        && (moved || (schema != null && Ddl.isAbout(ddl, table.name().name())))) {
+    if (ddl != null && !isNew && (moved || (schema != null && alters(ddl, table)))) {
       buffer.ddl(table.id(), schema, ddl.sql().text().strip(), Ddl.renamedColumns(ddl.sql()));
     } else if (moved) {
       buffer.ddl(
